@@ -1,0 +1,15 @@
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(EXPAT REQUIRED)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+# Some re2.pc files ask for an older C++ standard.
+set_target_properties(PkgConfig::RE2 PROPERTIES INTERFACE_COMPILE_OPTIONS "")
+
+# Used through their headers alone, so that the wrapper can be linked statically.
+add_library(shunter_headers INTERFACE)
+foreach(header fmt/core.h tl/expected.hpp nlohmann/json.hpp toml++/toml.h CLI/CLI.hpp)
+  string(MAKE_C_IDENTIFIER "${header}_DIR" folder)
+  find_path(${folder} ${header} REQUIRED)
+  target_include_directories(shunter_headers SYSTEM INTERFACE ${${folder}})
+endforeach()

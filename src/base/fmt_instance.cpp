@@ -1,0 +1,10 @@
+// fmt's headers, compiled once. No fmt library is linked (Debian has no static one), and every other
+// file needs only the light <fmt/core.h>.
+#include <fmt/format-inl.h>
+
+FMT_BEGIN_NAMESPACE
+namespace detail {
+template thousands_sep_result<char> thousands_sep_impl(locale_ref);
+template char decimal_point_impl(locale_ref);
+}  // namespace detail
+FMT_END_NAMESPACE

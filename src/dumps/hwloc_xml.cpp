@@ -1,0 +1,221 @@
+// hwloc's XML is read here and not by hwloc, which names no line for a broken file and refuses
+// formats newer than its own.
+#include <algorithm>
+#include <cmath>
+
+#include "dumps/devices.hpp"
+#include "dumps/dumps.hpp"
+
+namespace shunter {
+namespace {
+
+/// What an object takes from those above it.
+struct Context {
+  IdSet cpus;
+  int l3 = -1;
+  Strings bridges{};
+};
+
+struct DumpedNode {
+  NumaNode node;
+  IdSet near_cpus;  ///< HBM, CXL and GPU memory have the CPUs of the DRAM beside them
+  bool is_ordinary = true;
+};
+
+class Reader {
+ public:
+  explicit Reader(std::string source) : source_(std::move(source)) {}
+
+  Expected<Machine> read(const XmlElement& top) && {
+    const auto root =
+        std::find_if(top.children.begin(), top.children.end(), [](const XmlElement& e) { return e.name == "object"; });
+    if (top.name != "topology" || root == top.children.end()) return broken(top, "this is not an hwloc topology");
+    if (const auto version = top["version"]; !version.empty() && parse_double(version).value_or(4) >= 4) {
+      return broken(top,
+                    fmt::format("hwloc XML format {} is unknown; formats 1 to 3 can be read", excerpt(version, 20)));
+    }
+    SHUNTER_TRY(machine_.cpus, mask(*root, "cpuset", {}));
+    SHUNTER_TRY(const IdSet online, mask(*root, "online_cpuset", machine_.cpus));
+    machine_.cpus &= online;
+    SHUNTER_TRY(machine_.allowed_cpus, mask(*root, "allowed_cpuset", machine_.cpus));
+    machine_.allowed_cpus &= machine_.cpus;
+    if (machine_.allowed_cpus.empty()) return broken(*root, "the machine has no permitted CPU");
+    SHUNTER_CHECK(walk(*root, {machine_.cpus}));
+    read_format_1_distances(*root);
+    settle_nodes();
+    SHUNTER_TRY(machine_.allowed_mems, mask(*root, "allowed_nodeset", {}));
+    if (machine_.allowed_mems.empty()) machine_.allowed_mems = IdSet::range(0, machine_.nodes.back().id);
+    settle_cores();
+    for (const auto& child : top.children) {
+      if (child.name == "distances2") read_distances(child);
+      if (child.name == "cpukind") SHUNTER_CHECK(read_cpu_kind(child));
+    }
+    settle_distances();
+    std::move(devices_).move_into(machine_);
+    return std::move(machine_);
+  }
+
+ private:
+  [[nodiscard]] tl::unexpected<Error> broken(const XmlElement& element, std::string message) const {
+    return fail(std::move(message), "dump the machine again: lstopo --whole-io --of xml FILE",
+                fmt::format("{}:{}", source_, element.line));
+  }
+
+  [[nodiscard]] Expected<IdSet> mask(const XmlElement& element, std::string_view attribute,
+                                     const IdSet& otherwise) const {
+    const std::string_view text = element[attribute];
+    if (text.empty() || text.starts_with("0xf...f")) return otherwise;  // hwloc's "and all above"
+    if (auto set = IdSet::parse_mask(text)) return std::move(*set);
+    return broken(element, fmt::format("{}=\"{}\" is not a bitmap", attribute, excerpt(text, 40)));
+  }
+
+  Expected<void> walk(const XmlElement& object, Context context) {
+    SHUNTER_TRY(context.cpus, mask(object, "cpuset", context.cpus));
+    context.cpus &= machine_.cpus;
+    const std::string_view type = object["type"];
+    if (machine_.cpu_model.empty()) machine_.cpu_model = info_of(object, "CPUModel");
+    if ((type == "Package" || type == "Socket") && !context.cpus.empty()) {
+      machine_.packages.push_back(context.cpus);
+    } else if (type == "L3Cache" || (type == "Cache" && object["depth"] == "3")) {
+      context.l3 = context.cpus.first();
+    } else if ((type == "Core" || type == "PU") && !in_cores_.contains(context.cpus)) {
+      machine_.cores.push_back({context.cpus - in_cores_, context.l3});
+      in_cores_ |= context.cpus;
+    } else if (type == "NUMANode") {
+      SHUNTER_CHECK(add_node(object, context.cpus));
+    } else if (type == "Bridge") {
+      context.bridges.push_back(std::to_string(bridges_seen_++));
+    } else if (type == "PCIDev") {
+      // hwloc hangs a device of unknown locality from the whole machine.
+      const IdSet near = context.cpus == machine_.cpus ? IdSet{} : context.cpus;
+      if (!devices_.add(object, near, context.bridges))
+        return broken(object, "a PCI device has no valid pci_busid and pci_type");
+    }
+    for (const auto& child : object.children) {
+      if (child.name == "object") SHUNTER_CHECK(walk(child, context));
+    }
+    return {};
+  }
+
+  Expected<void> add_node(const XmlElement& object, const IdSet& cpus) {
+    const int id = parse_int(object["os_index"]).value_or(-1);
+    const bool repeated =
+        std::any_of(nodes_.begin(), nodes_.end(), [&](const DumpedNode& n) { return n.node.id == id; });
+    if (id < 0 || id >= IdSet::limit || repeated) return broken(object, "a NUMA node has no os_index of its own");
+    const std::string_view kind = object["subtype"].empty() ? info_of(object, "Type") : object["subtype"];
+    const std::uint64_t bytes = parse_uint64(object["local_memory"]).value_or(0);
+    nodes_.push_back({{.id = id, .has_memory = bytes > 0, .is_gpu_memory = kind == "GPUMemory", .bytes = bytes},
+                      cpus,
+                      kind.empty() || kind == "DRAM"});
+    return {};
+  }
+
+  /// Gives each CPU to one node, as Linux does: to ordinary memory before other kinds, the closest first.
+  void settle_nodes() {
+    if (nodes_.empty()) nodes_.push_back({{}, machine_.cpus});  // format 1 leaves out a lone node
+    const bool sizes_known =
+        std::any_of(nodes_.begin(), nodes_.end(), [](const DumpedNode& n) { return n.node.bytes > 0; });
+    std::sort(nodes_.begin(), nodes_.end(), [](const DumpedNode& a, const DumpedNode& b) {
+      const auto key = [](const DumpedNode& n) {
+        return std::tuple(n.node.is_gpu_memory, n.near_cpus.count(), !n.is_ordinary, n.node.id);
+      };
+      return key(a) < key(b);
+    });
+    IdSet taken;
+    for (auto& [node, near_cpus, is_ordinary] : nodes_) {
+      if (!node.is_gpu_memory) node.cpus = near_cpus - taken;
+      node.has_memory = node.has_memory || !sizes_known;
+      taken |= node.cpus;
+      machine_.nodes.push_back(std::move(node));
+    }
+    std::sort(machine_.nodes.begin(), machine_.nodes.end(),
+              [](const NumaNode& a, const NumaNode& b) { return a.id < b.id; });
+  }
+
+  void settle_cores() {
+    const IdSet coreless = machine_.cpus - in_cores_;
+    for (const int cpu : coreless.ids()) machine_.cores.push_back({{cpu}});
+    if (!coreless.empty())
+      machine_.faults.push_back(
+          fmt::format("the dump has no cores for CPUs {}; each counts as a core of its own", coreless.list()));
+    std::sort(machine_.cores.begin(), machine_.cores.end(),
+              [](const Core& a, const Core& b) { return a.cpus.first() < b.cpus.first(); });
+    IdSet outside = machine_.cpus;
+    for (const auto& package : machine_.packages) outside -= package;
+    if (!outside.empty()) machine_.packages.push_back(outside);
+  }
+
+  Expected<void> read_cpu_kind(const XmlElement& kind) {
+    SHUNTER_TRY(const IdSet cpus, mask(kind, "cpuset", {}));
+    // As the sysfs reader ranks its evidence: the core's type, its capacity, its top frequency.
+    const std::string_view type = info_of(kind, "CoreType");
+    std::optional<int> speed = type.empty() ? std::nullopt : std::optional(type == "IntelCore" ? 2 : 1);
+    for (const auto* name : {"LinuxCapacity", "FrequencyMaxMHz"}) {
+      if (!speed) speed = parse_int(info_of(kind, name));
+    }
+    for (auto& core : machine_.cores) {
+      if (cpus.intersects(core.cpus)) core.speed = speed.value_or(0);
+    }
+    return {};
+  }
+
+  void store_distances(const std::vector<int>& ids, const std::vector<int>& values) {
+    if (values.size() != ids.size() * ids.size()) return;
+    for (std::size_t i = 0; i < values.size(); ++i)
+      distances_.emplace(std::pair(ids[i / ids.size()], ids[i % ids.size()]), values[i]);
+  }
+
+  /// Rows follow the nodes' order in the file.
+  void read_format_1_distances(const XmlElement& root) {
+    std::vector<int> ids;
+    ids.reserve(nodes_.size());
+    for (const auto& dumped : nodes_) ids.push_back(dumped.node.id);
+    for (const auto& matrix : root.children) {
+      if (matrix.name != "distances") continue;
+      std::vector<int> values;
+      for (const auto& cell : matrix.children) {
+        const double value = parse_double(cell["value"]).value_or(0);
+        values.push_back(value > 0 && value < 1e6 ? static_cast<int>(std::lround(10 * value)) : 0);
+      }
+      store_distances(ids, values);
+    }
+  }
+
+  void read_distances(const XmlElement& matrix) {
+    if (matrix["type"] != "NUMANode" || (!matrix["name"].empty() && matrix["name"] != "NUMALatency")) return;
+    std::vector<int> ids;
+    std::vector<int> values;
+    for (const auto& part : matrix.children) {
+      for (const auto word : words(part.text))
+        (part.name == "indexes" ? ids : values).push_back(parse_int(word).value_or(0));
+    }
+    store_distances(ids, values);
+  }
+
+  void settle_distances() {
+    for (auto& from : machine_.nodes) {
+      for (const auto& to : machine_.nodes) {
+        if (const auto found = distances_.find({from.id, to.id}); found != distances_.end())
+          from.distances.push_back(found->second);
+      }
+      if (from.distances.size() != machine_.nodes.size()) from.distances.clear();
+    }
+  }
+
+  std::string source_;
+  Machine machine_;
+  std::vector<DumpedNode> nodes_;
+  DumpDevices devices_;
+  std::map<std::pair<int, int>, int> distances_;
+  IdSet in_cores_;
+  int bridges_seen_ = 0;
+};
+
+}  // namespace
+
+Expected<Machine> machine_from_xml(std::string_view text, const std::string& source) {
+  SHUNTER_TRY(const XmlElement top, parse_xml(text, source));
+  return Reader(source).read(top);
+}
+
+}  // namespace shunter

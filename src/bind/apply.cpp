@@ -1,0 +1,60 @@
+#include <cerrno>
+#include <cstring>
+
+#include "bind/binding.hpp"
+#include "machine/kernel.hpp"
+
+namespace shunter {
+namespace {
+
+int set_policy(const Machine& machine, const RankPlan& plan) {
+  using Kernel = kernel::MemMode;
+  switch (plan.mem) {
+    case MemMode::none: return 0;
+    case MemMode::local: return kernel::set_mem_policy({Kernel::local});
+    case MemMode::interleave: return kernel::set_mem_policy({Kernel::interleave, plan.mems});
+    case MemMode::bind:
+    case MemMode::host: return kernel::set_mem_policy({Kernel::bind, plan.mems});
+    case MemMode::preferred: break;
+  }
+  if (plan.mems.count() > 1) {
+    if (const int error = kernel::set_mem_policy({Kernel::preferred_many, plan.mems}); error != EINVAL) return error;
+    // Before Linux 5.15 only one node can be preferred. Following the CPU keeps to the rank's own nodes too.
+    if (machine.nodes_of(plan.cpus) == plan.mems) {
+      return kernel::set_mem_policy({Kernel::local});
+    }
+  }
+  return kernel::set_mem_policy({Kernel::preferred, {plan.mems.first()}});
+}
+
+/// A refusal of the call itself meets every rank alike, so one speaks for the node.
+bool is_ours_to_say(int error, const RankPlan& plan) {
+  return (error != EPERM && error != ENOSYS) || plan.local_rank == 0;
+}
+
+}  // namespace
+
+void apply_binding(Binding& binding) {
+  RankPlan& plan = binding.plan;
+  if (binding.sets_affinity) {
+    const int error = kernel::set_affinity(plan.cpus);
+    const IdSet granted = kernel::affinity().value_or(plan.cpus);
+    if (error != 0) {
+      binding.warn(fmt::format("the kernel refused CPUs {} ({}); running on {}", plan.cpus.list(), std::strerror(error),
+                               granted.list()),
+                   is_ours_to_say(error, plan));
+    } else if (granted != plan.cpus) {
+      binding.warn(fmt::format("of CPUs {} the kernel granted only {}", plan.cpus.list(), granted.list()), true);
+    }
+    plan.cpus = granted;
+  }
+  if (const int error = set_policy(binding.machine, plan); error != 0) {
+    binding.warn(fmt::format("the kernel refused memory policy '{}' on node {} ({}); running without it{}",
+                             name_of(plan.mem), plan.mems.list(), std::strerror(error),
+                             error == EPERM ? ". In Docker, add --cap-add SYS_NICE" : ""),
+                 is_ours_to_say(error, plan));
+    plan.mem = MemMode::none;
+  }
+}
+
+}  // namespace shunter

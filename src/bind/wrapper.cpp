@@ -1,0 +1,127 @@
+#include "bind/wrapper.hpp"
+
+#include <unistd.h>
+
+#include "base/late_text.hpp"
+#include "base/program.hpp"
+#include "bind/binding.hpp"
+#include "machine/read.hpp"
+#include "version.hpp"
+
+namespace shunter {
+namespace {
+
+constexpr std::string_view speaker = "shunter-bind";
+
+int global_rank(const std::optional<Identity>& identity) {
+  return identity ? identity->rank.value_or(identity->local_rank) : 0;
+}
+
+/// Applies --export-ranks, --set-env, --prepend-env and --expand. Returns the command.
+Strings prepare_rank(const BindArguments& arguments, const std::optional<Identity>& identity, Environment& env) {
+  const LateText::Values values{{"rank", std::to_string(global_rank(identity))},
+                                {"local_rank", std::to_string(identity ? identity->local_rank : 0)}};
+  const auto expanded = [&](std::string_view text) {
+    return arguments.expand ? LateText::decode(text).filled(values).str() : std::string(text);
+  };
+  if (arguments.export_ranks && identity && identity->variable != "LOCAL_RANK") {
+    env.set("RANK", values.at("rank"));
+    env.set("LOCAL_RANK", values.at("local_rank"));
+    if (identity->world_size) env.set("WORLD_SIZE", std::to_string(*identity->world_size));
+    if (identity->local_size) env.set("LOCAL_WORLD_SIZE", std::to_string(*identity->local_size));
+  }
+  for (const std::string_view text : arguments.set_env)
+    env.set(text.substr(0, text.find('=')), expanded(text.substr(text.find('=') + 1)));
+  for (const std::string_view text : arguments.prepend_env)
+    env.prepend(text.substr(0, text.find('=')), expanded(text.substr(text.find('=') + 1)));
+  Strings command;
+  for (const auto& word : arguments.command) command.push_back(expanded(word));
+  return command;
+}
+
+std::string topology_text(const Sysroot& root, const Environment& env) {
+  Machine machine = read_outline(root);
+  read_gpus(root, machine);
+  return gpurun_topology(machine, visible_gpus(machine, env),
+                         root.read("sys/kernel/mm/transparent_hugepage/enabled").value_or("unknown"));
+}
+
+std::string report(const Binding& binding, std::string_view prefix) {
+  std::string text = fmt::format("{}{}\n", prefix, summary(binding));
+  for (const auto& note : binding.notes) text += fmt::format("{}  {}\n", prefix, note);
+  for (const auto& [name, value] : binding.env) {
+    text += value ? fmt::format("{}  {}={}\n", prefix, name, shell_quote(*value))
+                  : fmt::format("{}  unset {}\n", prefix, name);
+  }
+  return text;
+}
+
+void print_dry_run(const BindArguments& arguments, const Binding& binding, const Environment& env,
+                   const Strings& command) {
+  if (arguments.json) return write_out(to_json(binding).pretty());
+  std::string text = report(binding, "");
+  if (arguments.gpurun && env.get("ROCR_VISIBLE_DEVICES") && !binding.env.contains("ROCR_VISIBLE_DEVICES")) {
+    text += fmt::format("  ROCR_VISIBLE_DEVICES={} (as inherited)\n", shell_quote(env.text("ROCR_VISIBLE_DEVICES")));
+  }
+  write_out(command.empty() ? text : fmt::format("{}  {}\n", text, shell_line(command)));
+}
+
+void record(const std::string& folder, Binding& binding) {
+  Json json = Json::object({{"rank", global_rank(binding.identity)}, {"host", host_name()}, {"pid", getpid()}});
+  const Json placement = to_json(binding);
+  for (const auto& key : placement.keys()) json.set(key, placement[key]);
+  const auto written = write_file(fmt::format("{}/{}.json", folder, global_rank(binding.identity)), json.line());
+  if (!written) binding.warn(written.error().message, true);
+}
+
+Expected<int> bind_and_exec(const BindArguments& arguments, Environment env) {
+  SHUNTER_TRY(const Sysroot root, Sysroot::open(arguments.sysroot));
+  if (arguments.gpurun && arguments.gpurun->show_topology) {
+    write_out(topology_text(root, env));
+    return 0;
+  }
+  auto found = identify(arguments, env);
+  if (arguments.unbound && !found) found = std::nullopt;
+  SHUNTER_TRY(const auto identity, std::move(found));
+  const Strings command = prepare_rank(arguments, identity, env);
+  SHUNTER_TRY(Binding binding, decide_binding(arguments, identity, env, root));
+  if (!arguments.dry_run) apply_binding(binding);
+  if (arguments.strict && !binding.warnings.empty())
+    return fail(join(binding.warnings, "; "), "without --strict this is only a warning");
+  if (!arguments.dry_run && !arguments.record_dir.empty()) record(arguments.record_dir, binding);
+
+  // One write, so that ranks that share a terminal do not mix their lines.
+  std::string messages;
+  for (const auto& warning : arguments.dry_run ? binding.warnings : binding.own_warnings) {
+    if (!arguments.json) messages += fmt::format("{}: warning: {}: {}\n", speaker, host_name(), warning);
+  }
+  if (arguments.verbosity > 1 && binding.plan.local_rank == 0) messages += topology_text(root, env);
+  if (arguments.verbosity > 0 && !arguments.dry_run)
+    messages += report(binding, fmt::format("{}: {}: ", speaker, host_name()));
+  write_err(messages);
+  if (arguments.dry_run) {
+    print_dry_run(arguments, binding, env, command);
+    return 0;
+  }
+  env.apply(binding.env);
+  return exec_program(command, env, speaker);
+}
+
+}  // namespace
+
+int run_wrapper(Strings words, bool called_as_gpurun, Environment env) {
+  const auto status = parse_bind_arguments(std::move(words), called_as_gpurun, env)
+                          .and_then([&](const BindArguments& arguments) -> Expected<int> {
+                            if (!arguments.show_help && !arguments.show_version)
+                              return bind_and_exec(arguments, std::move(env));
+                            write_out(arguments.show_version ? "shunter-bind " SHUNTER_VERSION "\n"
+                                      : arguments.gpurun     ? gpurun_help()
+                                                             : bind_help());
+                            return 0;
+                          });
+  if (status) return *status;
+  write_err(fmt::format("{}: {}", speaker, describe(status.error())));
+  return exit_wrapper_error;
+}
+
+}  // namespace shunter

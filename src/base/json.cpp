@@ -85,6 +85,10 @@ void Json::set(std::string_view key, Json value) {
   items_.push_back(std::move(value));
 }
 
+void Json::merge(const Json& other) {
+  for (std::size_t i = 0; i < other.keys_.size(); ++i) set(other.keys_[i], other.items_[i]);
+}
+
 const Json& Json::operator[](std::string_view key) const {
   static const Json absent;
   const auto found = std::find(keys_.begin(), keys_.end(), key);

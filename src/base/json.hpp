@@ -31,6 +31,9 @@ class Json {
   void push(Json item) { items_.push_back(std::move(item)); }
   void set(std::string_view key, Json value);
 
+  /// Sets each member of another object.
+  void merge(const Json& other);
+
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] std::int64_t integer() const { return integer_; }
   [[nodiscard]] double number() const { return kind_ == Kind::number ? number_ : static_cast<double>(integer_); }

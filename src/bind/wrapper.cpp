@@ -68,8 +68,7 @@ void print_dry_run(const BindArguments& arguments, const Binding& binding, const
 
 void record(const std::string& folder, Binding& binding) {
   Json json = Json::object({{"rank", global_rank(binding.identity)}, {"host", host_name()}, {"pid", getpid()}});
-  const Json placement = to_json(binding);
-  for (const auto& key : placement.keys()) json.set(key, placement[key]);
+  json.merge(to_json(binding));
   const auto written = write_file(fmt::format("{}/{}.json", folder, global_rank(binding.identity)), json.line());
   if (!written) binding.warn(written.error().message, true);
 }

@@ -1,0 +1,139 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "base/files.hpp"
+#include "base/table.hpp"
+#include "bind/wrapper.hpp"
+#include "cli/subcommand.hpp"
+#include "version.hpp"
+
+namespace shunter {
+namespace {
+
+using Count = Parameter::Count;
+
+std::vector<Subcommand> subcommands() {
+  return {run_subcommand(),  explain_subcommand(), judge_subcommand(), topo_subcommand(),
+          plan_subcommand(), audit_subcommand(),   probe_subcommand(), rank_subcommand()};
+}
+
+bool is_option(const Parameter& parameter) { return parameter.name.starts_with('-'); }
+bool repeats(const Parameter& parameter) { return parameter.count == Count::any || parameter.count == Count::some; }
+bool is_required(const Parameter& parameter) {
+  return parameter.count == Count::required || parameter.count == Count::some;
+}
+
+/// "--quiet" of "-q,--quiet"
+std::string long_name(const Parameter& parameter) { return parameter.name.substr(parameter.name.rfind(',') + 1); }
+
+std::string overview(const std::vector<Subcommand>& all) {
+  std::vector<Strings> rows;
+  for (const auto& each : all) {
+    if (!each.summary.empty()) rows.push_back({each.name, each.summary});
+  }
+  rows.push_back({"bind", "Bind this rank and run a program (the same as shunter-bind)"});
+  return fmt::format(
+      "shunter takes a distributed GPU training job from one file to a verdict.\n\n"
+      "Usage: shunter COMMAND [ARGUMENTS]\n\n{}\n"
+      "'shunter COMMAND --help' tells more. Exit status: 0 good, 1 a negative verdict,\n2 bad usage or input.\n",
+      format_table(rows, "  "));
+}
+
+std::string help(const Subcommand& command) {
+  std::string usage = "Usage: shunter " + command.name;
+  std::vector<Strings> rows;
+  for (const auto& parameter : command.parameters) {
+    const std::string spelled =
+        replace_all(parameter.name, ",", ", ") + (parameter.value_name.empty() ? "" : " ") + parameter.value_name;
+    rows.push_back({spelled, parameter.help});
+    if (is_option(parameter) && !is_required(parameter)) continue;
+    const std::string shown = spelled + (repeats(parameter) ? "..." : "");
+    usage += is_required(parameter) ? " " + shown : fmt::format(" [{}]", shown);
+  }
+  std::string text =
+      fmt::format("{} [OPTIONS]\n\n{}.\n\n{}", usage,
+                  command.summary.empty() ? "For shunter's own use" : command.summary, format_table(rows, "  "));
+  if (!command.examples.empty()) text += fmt::format("\nExamples:\n  {}\n", join(command.examples, "\n  "));
+  return text;
+}
+
+Expected<void> reject_leftovers(const Subcommand& command, const Strings& leftovers, const std::string& see_help) {
+  for (const auto& word : leftovers) {
+    if (word == "--") continue;
+    if (!word.starts_with('-')) return fail(fmt::format("unexpected argument '{}'", excerpt(word, 60)), see_help);
+    Strings names;
+    for (const auto& parameter : command.parameters) names.push_back(long_name(parameter));
+    return fail(fmt::format("unknown option '{}'", excerpt(word, 60)),
+                suggest(word.substr(0, word.find('=')), names, see_help));
+  }
+  return {};
+}
+
+Expected<int> parse_and_run(const Subcommand& command, Strings words, const Environment& env) {
+  CLI::App app;
+  app.allow_extras();
+  for (const auto& parameter : command.parameters) {
+    if (!is_option(parameter)) {
+      app.add_option(parameter.name)
+          ->expected(1, repeats(parameter) ? CLI::detail::expected_max_vector_size : 1)
+          ->allow_extra_args(repeats(parameter));
+    } else if (parameter.value_name.empty()) {
+      app.add_flag(parameter.name)->disable_flag_override();
+    } else {
+      app.add_option(parameter.name)
+          ->expected(1)
+          ->allow_extra_args(false)
+          ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    }
+  }
+  const std::string see_help = fmt::format("see 'shunter {} --help'", command.name);
+  try {
+    std::reverse(words.begin(), words.end());  // as CLI11 takes them
+    app.parse(words);
+  } catch (const CLI::CallForHelp&) {
+    write_out(help(command));
+    return exit_good;
+  } catch (const CLI::ParseError& error) {
+    return fail(excerpt(error.what(), 200), see_help);
+  }
+  SHUNTER_CHECK(reject_leftovers(command, app.remaining(), see_help));
+  Arguments arguments;
+  for (const auto& parameter : command.parameters) {
+    const Strings& values = app.get_option(long_name(parameter))->results();
+    if (values.empty() && is_required(parameter)) return fail(fmt::format("{} is missing", parameter.name), see_help);
+    if (std::find(values.begin(), values.end(), "") != values.end())
+      return fail(fmt::format("{} is empty", parameter.name), see_help);
+    if (!values.empty()) arguments.values[long_name(parameter)] = values;
+  }
+  return command.run(arguments, env);
+}
+
+}  // namespace
+
+int dispatch(const Strings& words, const Environment& env) {
+  const auto all = subcommands();
+  if (words.empty()) {
+    write_err(overview(all));
+    return exit_bad_input;
+  }
+  const std::string& name = words.front();
+  const Strings rest(words.begin() + 1, words.end());
+  if (name == "help" && !rest.empty()) return dispatch({rest.front(), "--help"}, env);
+  if (name == "bind") return run_wrapper(rest, false, env);
+  if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
+    write_out(name == "--version" ? "shunter " SHUNTER_VERSION "\n" : overview(all));
+    return exit_good;
+  }
+  Strings names{"bind"};
+  for (const auto& command : all) {
+    if (command.name == name) {
+      const auto status = parse_and_run(command, rest, env);
+      return status ? *status : refuse({status.error()});
+    }
+    if (!command.summary.empty()) names.push_back(command.name);
+  }
+  return refuse(
+      {{fmt::format("unknown command '{}'", excerpt(name, 60)), suggest(name, names, "see 'shunter --help'")}});
+}
+
+}  // namespace shunter

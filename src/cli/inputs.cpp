@@ -1,0 +1,79 @@
+#include "cli/inputs.hpp"
+
+#include <cerrno>
+#include <set>
+
+#include "base/files.hpp"
+#include "base/program.hpp"
+#include "dumps/dumps.hpp"
+#include "job/layers.hpp"
+#include "machine/read.hpp"
+
+namespace shunter {
+
+std::vector<Parameter> with_job_options(std::vector<Parameter> parameters) {
+  parameters.push_back({"--site", "FILE", "the site file; without one, this machine"});
+  parameters.push_back({"--set", "KEY=VALUE", "override a setting; may repeat", Parameter::Count::any});
+  parameters.push_back({"--json", "", "print one JSON document; all else goes to stderr"});
+  return parameters;
+}
+
+Expected<ResolveContext> resolve_context(const Environment& env, bool judge_only) {
+  ResolveContext context{env, own_path(), {}, judge_only};
+  if (judge_only) return context;
+  SHUNTER_TRY(const Sysroot root, Sysroot::open(""));
+  context.machine = read_outline(root);
+  read_gpus(root, context.machine);
+  return context;
+}
+
+Resolution resolve_jobs(const Arguments& arguments, const ResolveContext& context) {
+  const Source site = arguments.has("--site") ? read_site_file(arguments.text("--site")) : Source{};
+  const Source options = parse_options(arguments.all("--set"));
+  Resolution all;
+  for (const auto& path : arguments.all("JOB")) {
+    Resolution one = resolve_job(site, read_job_file(path), options, context);
+    for (auto& each : one.cases) all.cases.push_back(std::move(each));
+    for (auto& error : one.errors) all.errors.push_back(std::move(error));
+  }
+  all.errors = tidy_errors(all.errors);
+  return all;
+}
+
+void warn_of(const std::vector<Case>& cases) {
+  std::set<std::string> warnings;
+  for (const auto& each : cases) warnings.insert(each.warnings.begin(), each.warnings.end());
+  warn({warnings.begin(), warnings.end()});
+}
+
+std::vector<Parameter> with_machine_options(std::vector<Parameter> parameters) {
+  parameters.push_back({"--topology", "FILE", "hwloc XML, or an hwloc synthetic string"});
+  parameters.push_back({"--sysroot", "DIR", "a folder with sys, proc and dev, or a capture"});
+  parameters.push_back({"--json", "", "print JSON"});
+  parameters.push_back({"--svg", "FILE", "draw a picture"});
+  return parameters;
+}
+
+Expected<Machine> load_machine(const Arguments& arguments) {
+  SHUNTER_CHECK(arguments.at_most_one({"--topology", "--sysroot"}));
+  if (arguments.has("--topology")) return load_topology(arguments.text("--topology"));
+  SHUNTER_TRY(const Sysroot root, Sysroot::open(arguments.text("--sysroot")));
+  Machine machine = read_machine(root);
+  if (!machine.cpus.empty()) return machine;
+  return fail("no CPU is listed in sys/devices/system/cpu/online", "name the folder that holds sys and proc",
+              arguments.text("--sysroot"));
+}
+
+Expected<void> write_svg(const Arguments& arguments, const Layout& layout) {
+  const std::string path = arguments.text("--svg");
+  return path == "-" ? print(draw_svg(layout)) : write_file(path, draw_svg(layout));
+}
+
+std::string wrapper_path() { return parent_path(own_path()) + "/shunter-bind"; }
+
+Expected<void> print(std::string_view text) {
+  if (write_all(1, text) || errno == EPIPE) return {};
+  return fail_errno("cannot write to standard output");
+}
+
+}  // namespace shunter

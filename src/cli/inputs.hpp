@@ -1,0 +1,35 @@
+#pragma once
+
+#include "cli/subcommand.hpp"
+#include "job/case.hpp"
+#include "report/layout.hpp"
+
+// The options that several subcommands share, and the values that they lead to.
+namespace shunter {
+
+/// The parameters given, then --site, --set and --json.
+std::vector<Parameter> with_job_options(std::vector<Parameter> parameters);
+
+/// With this node's CPUs and GPUs, unless it is only to judge.
+Expected<ResolveContext> resolve_context(const Environment& env, bool judge_only);
+
+/// The cases of every JOB, and all their problems.
+Resolution resolve_jobs(const Arguments& arguments, const ResolveContext& context);
+
+/// Each warning once.
+void warn_of(const std::vector<Case>& cases);
+
+/// The parameters given, then --topology, --sysroot, --json and --svg.
+std::vector<Parameter> with_machine_options(std::vector<Parameter> parameters);
+Expected<Machine> load_machine(const Arguments& arguments);
+
+/// Writes the picture to --svg's file; "-" is standard output.
+Expected<void> write_svg(const Arguments& arguments, const Layout& layout);
+
+/// shunter-bind, beside this program.
+std::string wrapper_path();
+
+/// Fails if standard output does not take it, so that a full disk cannot leave half a document unnoticed.
+Expected<void> print(std::string_view text);
+
+}  // namespace shunter

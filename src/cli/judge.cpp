@@ -1,0 +1,54 @@
+#include "cli/inputs.hpp"
+#include "report/console.hpp"
+
+namespace shunter {
+namespace {
+
+bool judged_alike(const Case& a, const Case& b) {
+  const auto criteria = [](const Case& each) {
+    Strings parts;
+    for (const auto& [key, setting] : each.settings.all()) {
+      if (key.starts_with("sanity.") || key.starts_with("metrics.")) parts.push_back(key + setting.value.toml());
+    }
+    for (const auto& metric : each.criteria.metrics) parts.push_back(Json(metric.reference).line());
+    return parts;
+  };
+  return criteria(a) == criteria(b);
+}
+
+Expected<int> judge_logs(const Arguments& arguments, const Environment& env) {
+  SHUNTER_TRY(const int exit_code, arguments.integer("--exit-code", 0, -255, 65535));
+  SHUNTER_TRY(const ResolveContext context, resolve_context(env, true));
+  const Resolution job = resolve_jobs(arguments, context);
+  if (!job.errors.empty()) return refuse(job.errors);
+  const Case& first = job.cases.front();
+  for (const auto& other : job.cases) {
+    if (judged_alike(first, other)) continue;
+    return fail(fmt::format("{} and {} are judged differently", first.name, other.name),
+                "say which one ran, with --set KEY=VALUE for each key of the matrix", first.job_file);
+  }
+  warn_of({first});
+
+  Judge judge(first.criteria);
+  for (const auto& log : arguments.all("LOG")) SHUNTER_CHECK(judge.read_log(log));
+  const Result result = judge.finish(job.cases.size() == 1 ? first.name : first.settings.text("name"), exit_code);
+  const bool passed = result.verdict == Verdict::pass;
+  SHUNTER_CHECK(print(arguments.has("--json") ? to_json({result}, passed).pretty()
+                                              : result_text(result, Console::open(false, env).colour)));
+  return passed ? exit_good : exit_negative_verdict;
+}
+
+}  // namespace
+
+Subcommand judge_subcommand() {
+  return {"judge",
+          "Judge the logs of a run that something else started",
+          with_job_options({{"JOB", "", "a job file with [sanity] and [metrics]", Parameter::Count::required},
+                            {"LOG", "", "the logs of one run; - is standard input", Parameter::Count::some},
+                            {"--exit-code", "N", "the run's exit status (default: 0)"}}),
+          {"shunter judge job.toml slurm-123.out slurm-123.err --exit-code 0",
+           "zcat old.log.gz | shunter judge job.toml -"},
+          judge_logs};
+}
+
+}  // namespace shunter

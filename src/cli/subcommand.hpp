@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+
+#include "base/environment.hpp"
+#include "base/error.hpp"
+
+namespace shunter {
+
+inline constexpr int exit_good = 0;
+inline constexpr int exit_negative_verdict = 1;
+inline constexpr int exit_bad_input = 2;
+
+/// An option ("--site") or a positional argument ("JOB").
+struct Parameter {
+  enum class Count { optional, required, any, some };
+
+  std::string name;
+  std::string value_name;  ///< empty for a switch or a positional argument
+  std::string help;
+  Count count = Count::optional;
+};
+
+/// What the user typed, by the parameter's long name.
+struct Arguments {
+  std::map<std::string, Strings, std::less<>> values;
+
+  [[nodiscard]] bool has(std::string_view name) const { return values.find(name) != values.end(); }
+  [[nodiscard]] Strings all(std::string_view name) const { return has(name) ? values.find(name)->second : Strings{}; }
+  [[nodiscard]] std::string text(std::string_view name) const { return has(name) ? all(name).back() : ""; }
+  [[nodiscard]] Expected<int> integer(std::string_view name, int otherwise, int least, int most) const;
+
+  /// Fails if more than one of these was given.
+  [[nodiscard]] Expected<void> at_most_one(const Strings& names) const;
+};
+
+/// A subcommand as data, so that CLI11's headers stay in one file.
+struct Subcommand {
+  std::string name;
+  std::string summary;  ///< empty for one that is not listed
+  std::vector<Parameter> parameters;
+  Strings examples;
+  Expected<int> (*run)(const Arguments&, const Environment&);
+};
+
+Subcommand run_subcommand();
+Subcommand explain_subcommand();
+Subcommand judge_subcommand();
+Subcommand topo_subcommand();
+Subcommand plan_subcommand();
+Subcommand audit_subcommand();
+Subcommand probe_subcommand();
+Subcommand rank_subcommand();
+
+/// Parses the words after the program's name and runs what they ask for. Returns the exit status.
+int dispatch(const Strings& words, const Environment& env);
+
+/// Prints every problem, and returns the status for bad input.
+int refuse(const Errors& errors);
+void warn(const Strings& warnings);
+
+}  // namespace shunter

@@ -1,0 +1,62 @@
+#include "job/case.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace shunter {
+namespace {
+
+std::string toml_key(std::string_view key) {
+  constexpr std::string_view bare = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+  Strings parts;
+  for (const auto part : split(key, '.'))
+    parts.push_back(!part.empty() && part.find_first_not_of(bare) == std::string_view::npos ? std::string(part)
+                                                                                            : toml_string(part));
+  return join(parts, ".");
+}
+
+}  // namespace
+
+Environment Case::environment(Environment caller) const {
+  for (const auto& [variable, value] : env) {
+    if (value.is_literal()) caller.set(variable, value.str());
+  }
+  for (const auto& [variable, value] : secrets) caller.set(variable, value);
+  return caller;
+}
+
+Errors tidy_errors(const Errors& errors) {
+  std::set<std::pair<std::string, std::string>> seen;
+  std::map<std::string, std::size_t> file_order;
+  std::vector<std::tuple<std::size_t, int, std::size_t>> order;
+  for (std::size_t i = 0; i < errors.size(); ++i) {
+    const std::string& place = errors[i].place;
+    if (!seen.emplace(place, errors[i].message).second) continue;
+    const auto colon = place.rfind(':');
+    const std::size_t file = file_order.emplace(place.substr(0, colon), file_order.size()).first->second;
+    order.emplace_back(file, parse_int(place.substr(colon + 1)).value_or(0), i);
+  }
+  std::sort(order.begin(), order.end());
+  Errors tidy;
+  for (const auto& [file, line, position] : order) tidy.push_back(errors[position]);
+  return tidy;
+}
+
+std::string resolved_toml(const Case& resolved) {
+  std::string text = fmt::format("# The settings of {}, and where each came from.\n", excerpt(resolved.name, 500));
+  for (const auto& [key, setting] : resolved.settings.all()) {
+    text += fmt::format("{} = {}  # {}\n", toml_key(key), setting.value.toml(), excerpt(setting.origin, 500));
+  }
+  return text;
+}
+
+Json settings_json(const Case& resolved) {
+  Json settings = Json::object();
+  for (const auto& [key, setting] : resolved.settings.all()) {
+    settings.set(
+        key, Json::object({{"value", setting.value.json()}, {"origin", setting.origin}, {"because", setting.because}}));
+  }
+  return settings;
+}
+
+}  // namespace shunter

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "base/environment.hpp"
+#include "base/late_text.hpp"
+#include "judge/criteria.hpp"
+#include "machine/machine.hpp"
+#include "place/options.hpp"
+#include "rules/settings.hpp"
+
+namespace shunter {
+
+/// One point of a job's matrix with every setting decided: all that is needed to run and judge it.
+struct Case {
+  std::string name;
+  std::string job_file;
+  Settings settings;  ///< as shown and recorded: names replaced, secrets left out
+
+  std::vector<LateText> command;
+  std::map<std::string, LateText> env;
+  std::map<std::string, LateText> env_prepend;
+  std::map<std::string, std::string> secrets;  ///< reach the program through the environment alone
+
+  int nodes = 1;
+  int ranks_per_node = 1;
+  std::optional<double> time_limit;
+  double grace = 0;
+
+  std::string launcher;
+  Strings launcher_args;
+  Placement placement;
+  Strings bind_arguments;  ///< for shunter-bind
+
+  Criteria criteria;
+  Strings warnings;
+
+  /// The caller's variables with those of the case that are the same for all ranks.
+  [[nodiscard]] Environment environment(Environment caller) const;
+};
+
+/// What resolving a job needs to know besides its files.
+struct ResolveContext {
+  Environment env;
+  std::string shunter_path{};
+  Machine machine{};        ///< this node, whose GPUs set the default number of ranks
+  bool judge_only = false;  ///< resolve only what judging needs, so that the job's paths need not exist here
+};
+
+struct Source;
+
+/// Cases and problems together, so that later checks can add theirs before all are shown.
+struct Resolution {
+  std::vector<Case> cases;
+  Errors errors;
+};
+
+Resolution resolve_job(const Source& site, const Source& job, const Source& options, const ResolveContext& context);
+
+/// Drops repeats, which a matrix or a shared site file brings, and sorts each file's problems by line.
+Errors tidy_errors(const Errors& errors);
+
+/// The settings as a job file, each with its origin.
+std::string resolved_toml(const Case& resolved);
+
+/// {KEY: {"value", "origin", "because"}}
+Json settings_json(const Case& resolved);
+
+}  // namespace shunter

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+
+#include "base/error.hpp"
+#include "base/late_text.hpp"
+
+namespace shunter {
+
+/// Gives a name's value, nothing for a name that is not defined, or an error. A name that stands alone,
+/// with no default, must be defined.
+using NameLookup = std::function<Expected<std::optional<LateText>>(const std::string& name, bool has_default)>;
+
+/// Replaces "${name}" and "${name:-default}"; "$${" is a literal "${". Every other character stays.
+/// The default applies to an empty value too, as in a shell.
+Expected<LateText> interpolate(std::string_view text, const NameLookup& lookup);
+
+/// Whether a variable's name marks it as a credential: HF_TOKEN and WANDB_API_KEY, but not MAX_TOKENS.
+bool is_secret_name(std::string_view name);
+
+}  // namespace shunter

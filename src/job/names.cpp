@@ -1,0 +1,209 @@
+#include "job/names.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "job/interpolate.hpp"
+#include "job/schema.hpp"
+#include "machine/visible.hpp"
+
+namespace shunter {
+namespace {
+
+constexpr std::array<std::string_view, 4> late_names{"run_dir", "job_id", "rank", "local_rank"};
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> aliases{
+    {{"job_name", "name"},
+     {"site_name", "site.name"},
+     {"nodes", "resources.nodes"},
+     {"ranks_per_node", "resources.ranks_per_node"}}};
+constexpr std::size_t longest_chain = 64;
+
+/// Stands for a problem that has been reported where it arose.
+tl::unexpected<Error> already_reported() { return fail(""); }
+
+bool takes_late_names(std::string_view key) {
+  return key == "command" || key.starts_with("env.") || key.starts_with("vars.");
+}
+
+bool is_plain_variable(std::string_view key) { return key.starts_with("env.") && !key.starts_with("env.prepend."); }
+
+}  // namespace
+
+const Names::Resolved* Names::resolve(const std::string& key) {
+  if (const auto known = done_.find(key); known != done_.end()) return known->second ? &*known->second : nullptr;
+  in_progress_.push_back(key);
+  const Setting* given = settings_.find(key);
+  const std::optional<Setting> setting = given != nullptr ? *given : derived_default(key);
+  std::optional<Resolved> resolved;
+  if (setting) {
+    auto outcome = work_out(key, *setting);
+    if (outcome) {
+      resolved = std::move(*outcome);
+    } else if (!outcome.error().message.empty()) {
+      errors_.emplace_back(std::move(outcome.error())).place = setting->origin;
+    }
+  }
+  in_progress_.pop_back();
+  const auto& stored = done_[key] = std::move(resolved);
+  return stored ? &*stored : nullptr;
+}
+
+Expected<Names::Resolved> Names::pass_secret(const Setting& setting, std::string_view name, bool optional) const {
+  if (!optional && !context_.env.has_text(name))
+    return fail(fmt::format("the secret {} is not set", name), "export it before running shunter");
+  return Resolved{setting, {}, std::string(context_.env.text(name))};
+}
+
+Expected<Names::Resolved> Names::work_out(const std::string& key, const Setting& setting) {
+  const std::string_view text = setting.value.text;
+  if (is_plain_variable(key) && text.starts_with("${") && text.find('}') == text.size() - 1) {
+    const bool optional = text.ends_with(":-}");
+    const std::string_view name = text.substr(2, text.size() - (optional ? 5 : 3));
+    if (is_secret_name(name) && !contains(name, ":") && settings_.find(fmt::format("vars.{}", name)) == nullptr)
+      return pass_secret(setting, name, optional);
+  }
+
+  Resolved resolved{setting, {}};
+  Value& shown = resolved.setting.value;
+  bool failed = false;
+  bool replaced = false;
+  for (Value& item : shown.is_scalar() ? std::span(&shown, 1) : std::span(shown.items)) {
+    replaced = replaced || contains(item.text, "${");
+    auto late =
+        interpolate(item.text, [&](const std::string& name, bool has_default) -> Expected<std::optional<LateText>> {
+          auto value = look_up(name, has_default, key);
+          if (value) return value;
+          // Noted here, so that the rest of the text is still checked.
+          failed = true;
+          if (!value.error().message.empty()) errors_.emplace_back(std::move(value.error())).place = setting.origin;
+          return LateText("?");
+        });
+    if (!late) return tl::make_unexpected(late.error());
+    if (!late->is_literal() && !takes_late_names(key)) {
+      return fail(fmt::format("${{{}}} is not known yet where {} is needed", late->holes().front(), key),
+                  "it can stand in the command and under [env]");
+    }
+    item.text = late->source();
+    resolved.texts.push_back(std::move(*late));
+  }
+  if (failed) return already_reported();
+  if (is_plain_variable(key) && is_secret_name(key.substr(4)) && resolved.texts.front().is_literal()) {
+    shown.text = fmt::format("${{{}}}", key.substr(4));
+    return Resolved{resolved.setting, {}, resolved.texts.front().str()};
+  }
+  if (replaced && shown.is_scalar() && !takes_late_names(key)) {
+    const KeySpec& spec = *find_key(key).value();
+    if (spec.type != KeyType::text && spec.type != KeyType::scalar && contains(shown.text, "${"))
+      return fail(fmt::format("{} cannot hold '${{'", key));
+    SHUNTER_TRY(shown, conform(spec, key, shown, true));
+    if (!contains(shown.text, "${")) resolved.texts = {LateText(shown.text)};
+  }
+  return resolved;
+}
+
+Expected<std::optional<LateText>> Names::value_of(const std::string& key) {
+  if (const auto again = std::find(in_progress_.begin(), in_progress_.end(), key); again != in_progress_.end()) {
+    return fail(
+        fmt::format("{} depends on itself: {} -> {}", key, join(Strings(again, in_progress_.end()), " -> "), key),
+        "give one of them a plain value");
+  }
+  if (in_progress_.size() > longest_chain)
+    return fail(fmt::format("names depend on one another more than {} deep", longest_chain));
+  const Resolved* resolved = resolve(key);
+  if (resolved == nullptr) return already_reported();
+  if (resolved->secret) return fail(fmt::format("{} is a secret", key), "let the program read it from its environment");
+  if (!resolved->setting.value.is_scalar())
+    return fail(fmt::format("{} is a list, which cannot stand inside text", key));
+  return resolved->texts.front();
+}
+
+Expected<std::optional<LateText>> Names::built_in(const std::string& name) {
+  if (name == "job_dir") return LateText(job_dir_);
+  if (name == "shunter") return LateText(context_.shunter_path);
+  if (std::find(late_names.begin(), late_names.end(), name) != late_names.end()) {
+    LateText hole;
+    hole.add_hole(name);
+    return hole;
+  }
+  for (const auto& [alias, key] : aliases) {
+    if (name == alias) return value_of(std::string(key));
+  }
+  if (name == "world_size") {
+    SHUNTER_TRY(const auto nodes, value_of("resources.nodes"));
+    SHUNTER_TRY(const auto ranks, value_of("resources.ranks_per_node"));
+    return LateText(std::to_string(parse_int64(nodes->str()).value_or(0) * parse_int64(ranks->str()).value_or(0)));
+  }
+  const bool is_setting =
+      settings_.find(name) != nullptr || name == "resources.ranks_per_node" || name == "launch.launcher";
+  return contains(name, ".") && is_setting ? value_of(name) : std::nullopt;
+}
+
+Expected<std::optional<LateText>> Names::look_up(const std::string& name, bool has_default, const std::string& asker) {
+  // In `scratch = "${scratch:-/tmp}"` the name means the caller's variable.
+  if (const std::string key = "vars." + name; settings_.find(key) != nullptr && key != asker) return value_of(key);
+  if (auto value = built_in(name); !value || *value) return value;
+  if (name.starts_with("SLURM_")) {
+    return fail(fmt::format("${{{}}} would be read before the job starts, when it is unset or another job's", name),
+                "use ${rank}, ${local_rank} or ${job_id}, which are replaced for each rank");
+  }
+  if (is_secret_name(name)) {
+    return fail(fmt::format("{} is a secret, and here it would be written into commands and records", name),
+                fmt::format(R"(pass it on whole under [env]: {0} = "${{{0}}}")", name));
+  }
+  if (const auto value = context_.env.get(name)) return LateText(*value);
+  if (has_default) return std::nullopt;
+  return tl::make_unexpected(undefined(name));
+}
+
+Error Names::undefined(const std::string& name) const {
+  Strings known = settings_.names_under("vars.");
+  known.insert(known.end(), {"job_dir", "shunter", "world_size"});
+  known.insert(known.end(), late_names.begin(), late_names.end());
+  for (const auto& alias : aliases) known.emplace_back(alias.first);
+  for (auto& variable : context_.env.names()) known.push_back(std::move(variable));
+  const std::string how = fmt::format(
+      "define it under [vars], export it, or write ${{{}:-default}}; for a shell to see '${{', write '$${{'", name);
+  const bool is_own_variable = settings_.find("env." + name) != nullptr && in_progress_.back() != "env." + name;
+  return {fmt::format("undefined name '{}' in {}", name, in_progress_.back()),
+          is_own_variable ? fmt::format("for the value that the job gives it, write ${{env.{}}}", name)
+                          : suggest(name, known, how)};
+}
+
+int Names::gpus_per_node() {
+  if (const Resolved* stated = resolve("node.gpus")) return parse_int(stated->setting.value.text).value_or(0);
+  if (const Resolved* scheduler = resolve("scheduler");
+      scheduler == nullptr || scheduler->setting.value.text != "local")
+    return 0;
+  Environment env = context_.env;
+  for (const auto name : visibility_variables) {
+    const std::string key = fmt::format("env.{}", name);
+    const bool waits_for_us = std::find(in_progress_.begin(), in_progress_.end(), key) != in_progress_.end();
+    const Resolved* value = waits_for_us ? nullptr : resolve(key);
+    if (value != nullptr && !value->secret && value->texts.front().is_literal())
+      env.set(name, value->texts.front().str());
+  }
+  return static_cast<int>(visible_gpus(context_.machine, env).gpus.size());
+}
+
+std::optional<Setting> Names::derived_default(const std::string& key) {
+  const auto by_default = [](Value value, std::string because) {
+    return Setting{std::move(value), Layer::defaults, "default", std::move(because)};
+  };
+  if (key == "launch.launcher") {
+    const Resolved* scheduler = resolve("scheduler");
+    if (scheduler != nullptr && scheduler->setting.value.text == "slurm")
+      return by_default(Value::of_text("srun"), "the site's scheduler is Slurm");
+    return by_default(Value::of_text("local"), "there is no scheduler");
+  }
+  if (key != "resources.ranks_per_node") return std::nullopt;
+  const int gpus = gpus_per_node();
+  const Resolved* each = resolve("bind.gpus_per_rank");
+  const int share = each != nullptr ? parse_int(each->setting.value.text).value_or(1) : 1;
+  return by_default(
+      {Value::Kind::integer, std::to_string(std::max(gpus / share, 1))},
+      gpus == 0 ? "no GPU is known"
+                : fmt::format("one for {} of the node's {}", share == 1 ? "each" : fmt::format("every {}", share),
+                              counted(static_cast<std::size_t>(gpus), "GPU")));
+}
+
+}  // namespace shunter

@@ -1,0 +1,149 @@
+#include "job/schema.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "place/options.hpp"
+
+namespace shunter {
+namespace {
+
+/// Tables and keys of the job format that need parts which this version does not have.
+constexpr std::array<std::string_view, 9> unsupported{"script",    "require", "rules", "variant", "megatron",
+                                                      "container", "tuner",   "setup", "slurm"};
+
+std::vector<KeySpec> make_schema() {
+  using enum KeyType;
+  constexpr auto job = KeyHome::job;
+  constexpr auto site = KeyHome::site;
+  constexpr auto either = KeyHome::either;
+  std::vector<KeySpec> schema{
+      {"name", text, job},
+      {"description", text, job},
+      {"command", texts, job},
+      {"labels.**", scalar},
+      {"vars.**", scalar},
+      {"env.prepend.*", variable},
+      {"env.*", variable},
+      {"resources.nodes", count, either, "1"},
+      {"resources.ranks_per_node", count},
+      {"resources.time_limit", duration},
+      {"launch.launcher", choice, either, "", "local torchrun mpirun none srun horovodrun"},
+      {"launch.mpi", choice, either, "", "pmix pmi2"},
+      {"launch.program", text},
+      {"launch.args", texts},
+      {"launch.grace", duration, either, "5s"},
+      {"bind.gpurun", texts},
+      {"bind.strict", flag, either, "false"},
+      {"sanity.expect", texts, job},
+      {"sanity.forbid", texts, job},
+      {"metrics.*.pattern", text, job},
+      {"metrics.*.unit", text, job},
+      {"metrics.*.skip", natural, job, "0"},
+      {"metrics.*.reduce", choice, job, "median", "median mean min max last sum"},
+      {"metrics.*.better", choice, job, "higher", "higher lower"},
+      {"metrics.*.reference", number, job},
+      {"metrics.*.reference.**", number, job},
+      {"metrics.*.tolerance", fraction, job, "0"},
+      {"metrics.*.min", number, job},
+      {"metrics.*.max", number, job},
+      {"site.name", text, site, "local"},
+      {"site.description", text, site},
+      {"scheduler", choice, site, "local", "local slurm"},
+      {"node.gpu", text, site},
+      {"node.gpus", natural, site},
+      {"node.priority_cpus", cpu_list, site},
+      {"slurm.partition", text},
+  };
+  static std::array<std::string, 16> keys;
+  for (std::size_t i = 0; const auto& option : placement_options()) {
+    if (option.name == "priority-cpus") continue;  // a fact about the site: node.priority_cpus
+    keys.at(i) = placement_key(option.name);
+    schema.push_back({keys.at(i++), placement, either, option.default_value});
+  }
+  return schema;
+}
+
+using Parts = std::vector<std::string_view>;
+
+/// How many of the key's first parts fit the pattern.
+std::size_t fitting_parts(const Parts& pattern, const Parts& key) {
+  std::size_t i = 0;
+  for (; i < key.size() && i < pattern.size() && !key[i].empty(); ++i) {
+    if (pattern[i] == "**") return key.size();
+    if (pattern[i] != "*" && pattern[i] != key[i]) break;
+  }
+  return i;
+}
+
+std::string joined(const Parts& parts, std::size_t from, std::size_t to) {
+  return join(Strings(parts.begin() + static_cast<long>(from), parts.begin() + static_cast<long>(to)), ".");
+}
+
+std::string hint_for_unknown(const Parts& key, std::size_t known) {
+  Strings siblings;
+  std::string elsewhere;
+  for (const auto& spec : job_schema()) {
+    const Parts pattern = split(spec.pattern, '.');
+    if (fitting_parts(pattern, key) >= known && pattern.size() > known && !pattern[known].starts_with('*') &&
+        std::find(siblings.begin(), siblings.end(), pattern[known]) == siblings.end()) {
+      siblings.emplace_back(pattern[known]);
+    }
+    if (pattern.back() == key.back() && elsewhere.empty()) {
+      elsewhere = pattern.size() == 1 ? "it belongs at the top of the file, before any [table]"
+                                      : fmt::format("it belongs in [{}]",
+                                                    replace_all(joined(pattern, 0, pattern.size() - 1), "*", "NAME"));
+    }
+  }
+  if (known == 0) siblings.emplace_back("matrix");
+  const std::string choices = siblings.empty() ? "" : fmt::format("the keys here are {}", join(siblings, ", "));
+  return suggest(key[known], siblings, elsewhere.empty() ? choices : elsewhere);
+}
+
+}  // namespace
+
+const std::vector<KeySpec>& job_schema() {
+  static const std::vector<KeySpec> schema = make_schema();
+  return schema;
+}
+
+bool is_table_key(std::string_view key) {
+  const Parts parts = split(key, '.');
+  return std::any_of(job_schema().begin(), job_schema().end(), [&](const KeySpec& spec) {
+    const Parts pattern = split(spec.pattern, '.');
+    return pattern.size() > parts.size() && fitting_parts(pattern, parts) == parts.size();
+  });
+}
+
+Expected<const KeySpec*> find_key(std::string_view key) {
+  const Parts parts = split(key, '.');
+  if (parts.empty()) return fail("a key is empty");
+  std::size_t known = 0;
+  const KeySpec* too_deep_for = nullptr;
+  for (const auto& spec : job_schema()) {
+    if (!spec.pattern.starts_with(parts.front())) continue;
+    const Parts pattern = split(spec.pattern, '.');
+    const std::size_t fitting = fitting_parts(pattern, parts);
+    if (fitting == parts.size() && pattern.size() <= parts.size() && key != "env.prepend") return &spec;
+    if (fitting > known) too_deep_for = fitting == pattern.size() ? &spec : nullptr;
+    known = std::max(known, fitting);
+  }
+  if (std::find(unsupported.begin(), unsupported.end(), parts.front()) != unsupported.end()) {
+    return fail(fmt::format("'{}' is not supported by this version of shunter", excerpt(key, 80)),
+                "remove it; docs/jobs.md lists the keys");
+  }
+  if (known == parts.size())
+    return fail(fmt::format("'{}' is a table, not a value", key), fmt::format("write [{}] and its keys below", key));
+  const std::string table = joined(parts, 0, known);
+  if (too_deep_for != nullptr)
+    return fail(fmt::format("'{}' takes a value, not a table", table),
+                "write KEY = VALUE; its name may not hold a dot");
+  const std::string name = excerpt(parts[known], 80);
+  const std::string where = table.empty() ? "" : fmt::format(" in [{}]", excerpt(table, 80));
+  return fail(fmt::format("unknown {} '{}'{}", known + 1 < parts.size() ? "table" : "key", name, where),
+              hint_for_unknown(parts, known));
+}
+
+std::string placement_key(std::string_view option) { return "bind." + replace_all(option, "-", "_"); }
+
+}  // namespace shunter

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "rules/settings.hpp"
+
+namespace shunter {
+
+enum class KeyType {
+  text,
+  texts,
+  choice,
+  count,
+  natural,
+  number,
+  fraction,
+  duration,
+  flag,
+  scalar,
+  variable,
+  placement,
+  cpu_list
+};
+enum class KeyHome { job, site, either };
+
+/// A key of job and site files.
+struct KeySpec {
+  std::string_view pattern;  ///< "*" is one part of a key, and a final "**" any number
+  KeyType type = KeyType::text;
+  KeyHome home = KeyHome::either;
+  std::string_view default_value{};
+  std::string_view choices{};
+};
+
+const std::vector<KeySpec>& job_schema();
+
+/// The error of an unknown key suggests a near one.
+Expected<const KeySpec*> find_key(std::string_view key);
+
+/// Whether the key names a table of settings, such as "bind" or "metrics.loss".
+bool is_table_key(std::string_view key);
+
+/// The value in its key's own type. Text with "${" passes, to be checked again once its names are replaced;
+/// `from_text` then lets text stand for a number or a flag.
+Expected<Value> conform(const KeySpec& spec, std::string_view key, Value value, bool from_text);
+
+/// The value of --set KEY=TEXT.
+Expected<Value> value_from_option(const KeySpec& spec, std::string_view key, std::string_view text);
+
+/// "gpus-per-rank" is bind.gpus_per_rank.
+std::string placement_key(std::string_view option);
+
+}  // namespace shunter

@@ -1,0 +1,45 @@
+#include "launch/line_relay.hpp"
+
+#include <cerrno>
+#include <cstring>
+
+namespace shunter {
+
+void LineRelay::pump() {
+  constexpr std::size_t pipe_size = 1 << 16;
+  constexpr std::size_t longest_line = 16 << 20;
+  constexpr int most_reads = 32;  // a flood must not keep the caller from its other duties
+  for (int i = 0; i < most_reads && source_.is_open(); ++i) {
+    const std::size_t had = pending_.size();
+    const long got = read_some(source_.get(), pending_, pipe_size);
+    if (got < 0 && errno == EAGAIN) return;
+    if (got <= 0) {
+      source_.close();
+      write_lines(pending_.size());
+    } else if (const auto last = std::string_view(pending_).substr(had).rfind('\n'); last != std::string::npos) {
+      write_lines(had + last + 1);
+    } else if (pending_.size() > longest_line) {  // a progress bar that never ends its line
+      const auto gap = pending_.rfind('\r');
+      write_lines(gap != std::string::npos && gap > 0 ? gap : pending_.size());
+    }
+  }
+}
+
+void LineRelay::finish() {
+  pump();
+  source_.close();
+  write_lines(pending_.size());
+}
+
+void LineRelay::write_lines(std::size_t length) {
+  std::string lines;
+  for (std::string_view rest(pending_.data(), length); !rest.empty();) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    lines.append(prefix_).append(line).push_back('\n');
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+  }
+  pending_.erase(0, length);
+  if (!write_all(log_, lines) && failure_.empty()) failure_ = std::strerror(errno);
+}
+
+}  // namespace shunter

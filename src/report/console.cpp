@@ -1,0 +1,167 @@
+#include "report/console.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/duration.hpp"
+#include "base/table.hpp"
+#include "report/placement.hpp"
+
+namespace shunter {
+namespace {
+
+std::string verdict_word(Verdict verdict, bool colour) {
+  const std::string_view word = verdict == Verdict::pass ? "PASS" : verdict == Verdict::fail ? "FAIL" : "SKIP";
+  return colour ? fmt::format("\x1b[1;{}m{}\x1b[0m",
+                              verdict == Verdict::pass   ? 32
+                              : verdict == Verdict::fail ? 31
+                                                         : 33,
+                              word)
+                : std::string(word);
+}
+
+std::string bounds_text(const Measurement& metric) {
+  Strings parts;
+  if (metric.reference) parts.push_back("reference " + format_number(*metric.reference));
+  if (metric.lowest_allowed) parts.push_back("at least " + format_number(*metric.lowest_allowed));
+  if (metric.highest_allowed) parts.push_back("at most " + format_number(*metric.highest_allowed));
+  return join(parts, ", ");
+}
+
+/// Relative to the working directory where it lies below that.
+std::string short_path(const std::string& path) {
+  const std::string here = absolute_path(".") + "/";
+  return path.starts_with(here) ? path.substr(here.size()) : path;
+}
+
+std::size_t terminal_width(int fd) {
+  winsize size{};
+  return ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 10 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+Console Console::open(bool json, const Environment& env) {
+  const int fd = json ? STDERR_FILENO : STDOUT_FILENO;
+  const bool is_terminal = isatty(fd) == 1 && env.text("TERM") != "dumb";
+  return {fd, is_terminal, is_terminal && !env.has_text("NO_COLOR")};
+}
+
+void Console::write(std::string_view text) const { write_all(fd, text); }
+
+std::string result_text(const Result& result, bool colour) {
+  std::vector<Strings> rows;
+  for (const auto& metric : result.metrics) {
+    const std::string value = metric.value ? format_number(*metric.value) : "no value";
+    rows.push_back({metric.name, metric.value && !metric.unit.empty() ? value + " " + metric.unit : value,
+                    counted(metric.samples, "sample"), bounds_text(metric)});
+  }
+  std::string text = fmt::format("{} {}\n{}", verdict_word(result.verdict, colour), excerpt(result.name, 200),
+                                 format_table(rows, "  "));
+  for (const auto& reason : result.reasons) text += fmt::format("  - {}\n", reason);
+  return text;
+}
+
+std::string summary_text(const std::vector<Result>& results) {
+  const auto count = [&](Verdict verdict) {
+    return std::count_if(results.begin(), results.end(),
+                         [&](const Result& result) { return result.verdict == verdict; });
+  };
+  std::string text = fmt::format("{} of {} passed", count(Verdict::pass), counted(results.size(), "case"));
+  if (count(Verdict::skip) > 0) text += fmt::format("; {} not started", count(Verdict::skip));
+  text += ".\n";
+  for (const auto& result : results) {
+    if (result.verdict == Verdict::fail)
+      text += fmt::format("  failed: {}: {}\n", excerpt(result.name, 200), excerpt(result.reasons.front(), 200));
+  }
+  return text;
+}
+
+std::string explain_text(const Case& resolved) {
+  constexpr std::size_t widest_value = 36;
+  std::vector<Strings> rows;
+  for (const auto& [key, setting] : resolved.settings.all()) {
+    const auto over = setting.because.find(", over ");
+    std::string origin = setting.origin + (setting.layer == Layer::matrix ? ", matrix" : "") +
+                         (over == std::string::npos ? "" : setting.because.substr(over));
+    if (setting.layer == Layer::defaults && setting.because != "nothing sets it") origin += ": " + setting.because;
+    rows.push_back({excerpt(key, 200), setting.value.toml(), origin});
+  }
+  // A long value gets a line of its own, so that it does not push all origins off the screen.
+  std::vector<Strings> narrow = rows;
+  for (auto& row : narrow) row[1] = row[1].size() > widest_value ? "" : row[1];
+  const std::string table = format_table(narrow, "  ");
+  const auto lines = split(table, '\n');
+  std::string text = excerpt(resolved.name, 200) + "\n";
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    text.append(lines[i]).append("\n");
+    if (narrow[i][1].empty()) text += fmt::format("      {}\n", rows[i][1]);
+  }
+  return text;
+}
+
+void RunView::on_start(const Case& resolved, const RunFolder& folder) {
+  const std::string how =
+      resolved.launcher == "none"
+          ? "once, unbound"
+          : fmt::format("{}, launcher {}", counted(static_cast<std::size_t>(resolved.ranks_per_node), "rank"),
+                        resolved.launcher);
+  console_.write(fmt::format("Running {}: {}\n  in {}\n", excerpt(resolved.name, 200), how, short_path(folder.path())));
+  limit_ = resolved.time_limit ? " of " + format_duration(*resolved.time_limit) : "";
+  next_progress_ = console_.is_terminal ? 1 : 10;
+}
+
+void RunView::on_placement(const Json& ranks) {
+  if (ranks.items().empty()) return;
+  std::string text = rank_table(ranks, "  ");
+  std::set<std::string> warnings;
+  for (const auto& rank : ranks.items()) {
+    for (const auto& warning : rank["warnings"].items()) warnings.insert(warning.text());
+  }
+  // Otherwise they are in the output, from the ranks themselves.
+  for (const auto& warning : quiet_ ? warnings : std::set<std::string>{})
+    text += fmt::format("  warning: {}\n", warning);
+  console_.write(text);
+}
+
+void RunView::on_output(std::string_view lines) {
+  if (quiet_) return;
+  if (status_shown_) next_progress_ = 0;
+  clear_status();
+  console_.write(lines);
+}
+
+void RunView::on_progress(double seconds, const std::vector<Series>& series) {
+  // In a batch log, the program's own output is the progress; a line is added only now and then.
+  if (seconds < next_progress_) return;
+  next_progress_ = seconds + (console_.is_terminal ? 0.5 : std::clamp(seconds / 2, 10.0, 600.0));
+  std::string status = fmt::format("[{}{}]", format_duration(static_cast<int>(seconds)), limit_);
+  for (const auto& each : series) {
+    if (each.latest())
+      status += fmt::format("  {} {}{}{}", each.metric().name, format_number(*each.latest()),
+                            each.metric().unit.empty() ? "" : " ", each.metric().unit);
+  }
+  clear_status();
+  status_shown_ = console_.is_terminal;
+  console_.write(console_.is_terminal ? excerpt(status, terminal_width(console_.fd) - 4) : status + "\n");
+}
+
+void RunView::on_result(const Result& result, double seconds, const Strings& last_lines) {
+  clear_status();
+  std::string text = result_text(result, console_.colour);
+  text.insert(text.find('\n'), fmt::format(" ({})", format_duration(seconds)));
+  if (!last_lines.empty()) text += "  Its last lines:\n";
+  for (const auto& line : last_lines) text += fmt::format("    {}\n", excerpt(line, 300));
+  if (result.verdict == Verdict::fail && result.dir)
+    text += fmt::format("  The whole log: {}\n", short_path(RunFolder(*result.dir).log()));
+  console_.write(text + "\n");
+}
+
+void RunView::clear_status() {
+  if (std::exchange(status_shown_, false)) console_.write("\r\x1b[K");
+}
+
+}  // namespace shunter

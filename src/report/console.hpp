@@ -1,0 +1,49 @@
+#pragma once
+
+#include "base/environment.hpp"
+#include "run/run_case.hpp"
+
+namespace shunter {
+
+/// Where text for people goes: standard output, or standard error when the output is JSON.
+struct Console {
+  int fd = 1;
+  bool is_terminal = false;
+  bool colour = false;
+
+  static Console open(bool json, const Environment& env);
+  void write(std::string_view text) const;
+};
+
+/// A verdict with its metrics and reasons.
+std::string result_text(const Result& result, bool colour);
+
+/// "2 passed, 1 failed", with the names of those that did not pass.
+std::string summary_text(const std::vector<Result>& results);
+
+/// Each setting with its value and origin.
+std::string explain_text(const Case& resolved);
+
+/// Shows a run as it happens: placement, the ranks' output, progress and the verdict.
+class RunView : public RunObserver {
+ public:
+  /// `quiet` leaves out the ranks' output.
+  RunView(Console console, bool quiet) : console_(console), quiet_(quiet) {}
+
+  void on_start(const Case& resolved, const RunFolder& folder) override;
+  void on_placement(const Json& ranks) override;
+  void on_output(std::string_view lines) override;
+  void on_progress(double seconds, const std::vector<Series>& series) override;
+  void on_result(const Result& result, double seconds, const Strings& last_lines) override;
+
+ private:
+  void clear_status();
+
+  Console console_;
+  bool quiet_;
+  bool status_shown_ = false;
+  double next_progress_ = 0;
+  std::string limit_;
+};
+
+}  // namespace shunter

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "bind/audit.hpp"
+#include "place/plan.hpp"
+
+namespace shunter {
+
+/// The document of `topo --json`.
+Json machine_json(const Machine& machine, const Visibility& visibility);
+
+/// One row for each RANK object, from a plan or from the ranks' own reports.
+std::string rank_table(const Json& ranks, std::string_view indent);
+
+/// srun's options for the same CPUs and memory.
+Expected<std::string> srun_options(const Plan& plan);
+
+std::string audit_text(const Machine& machine, const std::vector<RunningRank>& ranks,
+                       const std::vector<Finding>& findings);
+Json audit_json(const Machine& machine, const std::vector<RunningRank>& ranks, const std::vector<Finding>& findings);
+
+}  // namespace shunter

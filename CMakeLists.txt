@@ -12,5 +12,6 @@ include(cmake/Layers.cmake)
 
 add_subdirectory(src)
 if(SHUNTER_TESTS)
+  enable_testing()
   add_subdirectory(tests)
 endif()

@@ -24,6 +24,13 @@ sigset_t signal_set(const std::vector<int>& signals) {
   return set;
 }
 
+std::string read_stat(int pid) { return read_file(fmt::format("/proc/{}/stat", pid), 4096).value_or(""); }
+
+/// The program's name, in brackets, may itself hold brackets and spaces.
+std::vector<std::string_view> fields_after_name(std::string_view stat) {
+  return words(stat.substr(stat.rfind(')') + 1));
+}
+
 bool has_children() {
   siginfo_t info{};
   return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
@@ -35,7 +42,7 @@ void signal_descendants(int signal) {
   for (const auto& name : list_directory("/proc")) {
     const auto pid = parse_int(name);
     if (!pid) continue;
-    const auto parent = parent_in_stat(read_file(fmt::format("/proc/{}/stat", name), 4096).value_or(""));
+    const auto parent = parent_in_stat(read_stat(*pid));
     if (parent) children.emplace(*parent, *pid);
   }
   for (std::vector<int> pending{getpid()}; !pending.empty();) {
@@ -143,9 +150,14 @@ bool Terminator::keep_waiting() {
   return now < *first_kill_ + patience_after_kill;
 }
 
+bool is_running(int pid) {
+  const std::string stat = read_stat(pid);
+  const auto fields = fields_after_name(stat);
+  return !fields.empty() && fields.front() != "Z";
+}
+
 std::optional<int> parent_in_stat(std::string_view stat) {
-  // The program's name, in brackets, may itself hold brackets and spaces.
-  const auto fields = words(stat.substr(stat.rfind(')') + 1));
+  const auto fields = fields_after_name(stat);
   return fields.size() < 2 ? std::nullopt : parse_int(fields[1]);
 }
 

@@ -79,6 +79,9 @@ class Terminator {
   std::optional<double> first_kill_;
 };
 
+/// False for a process that has ended, also if its parent has not yet collected it.
+bool is_running(int pid);
+
 /// The parent's id in the text of /proc/PID/stat.
 std::optional<int> parent_in_stat(std::string_view stat);
 

@@ -133,10 +133,16 @@ class Decision {
       return domains_for(machine(), domains, gpu.pci.cpus).intersects(home);
     });
     if (neighbours > binding_.local_size) return;
+    // By address, the one order that does not depend on which GPUs a rank may see.
     request.seats.clear();
     for (std::size_t i = 0; i < machine().gpus.size(); ++i)
       request.seats.push_back(i == position ? own : Seat{{VisibleGpu{i}}});
-    request.viewpoint = Viewpoint{static_cast<int>(position), rank()};
+    const auto address = [&](const Seat& seat) { return machine().gpus[*seat.gpus.front().gpu].pci.address; };
+    std::stable_sort(request.seats.begin(), request.seats.end(),
+                     [&](const Seat& a, const Seat& b) { return address(a) < address(b); });
+    const auto seat =
+        std::find_if(request.seats.begin(), request.seats.end(), [&](const Seat& s) { return s.gpus == own.gpus; });
+    request.viewpoint = Viewpoint{static_cast<int>(seat - request.seats.begin()), rank()};
   }
 
   void place_own_seat(const Request& request) {

@@ -97,7 +97,7 @@ std::string hint_for_unknown(const Parts& key, std::size_t known) {
   }
   if (known == 0) siblings.emplace_back("matrix");
   const std::string choices = siblings.empty() ? "" : fmt::format("the keys here are {}", join(siblings, ", "));
-  return suggest(key[known], siblings, elsewhere.empty() ? choices : elsewhere);
+  return !elsewhere.empty() && known + 1 == key.size() ? elsewhere : suggest(key[known], siblings, choices);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <netinet/in.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstring>
@@ -36,7 +37,9 @@ class LocalRun {
     for (const auto& command : launch_.commands) {
       // A supervisor notices by itself that shunter is gone; a launcher has to be told.
       const Spawn how{output.get(), output.get(), true, command.rank ? 0 : SIGTERM};
-      const auto pid = spawn(command.words, environment_for(case_, launch_, command, context), how);
+      Environment env = environment_for(case_, launch_, command, context);
+      env.set("SHUNTER_PID", std::to_string(getpid()));
+      const auto pid = spawn(command.words, env, how);
       if (!pid) return stop(pid.error().message, 1);
       running_[*pid] = &command;
     }
@@ -57,7 +60,8 @@ class LocalRun {
       check_clocks();
     }
     relay_.finish();
-    if (!relay_.failure().empty()) outcome_.failures.push_back("output of the launcher is lost: " + relay_.failure());
+    if (!relay_.failure().empty())
+      outcome_.failures.insert(outcome_.failures.begin(), "output is lost: cannot write the log: " + relay_.failure());
     if (outcome_.failures.empty() && finished_.count() != launch_.ranks) {
       outcome_.failures.push_back(fmt::format("{} of the {} ran to the end", finished_.count(),
                                               counted(static_cast<std::size_t>(launch_.ranks), "rank")));

@@ -16,35 +16,33 @@ constexpr double grace_when_orphaned = 5;
 
 class Supervisor {
  public:
-  Supervisor(LineRelay out, LineRelay err) : out_(std::move(out)), err_(std::move(err)) {}
+  Supervisor(int parent, std::optional<int> owner, SignalQueue& signals, LineRelay out, LineRelay err)
+      : parent_(parent), owner_(owner), signals_(signals), out_(std::move(out)), err_(std::move(err)) {}
 
-  Exit wait_for(int child, int parent, SignalQueue& signals) {
+  Exit wait_for(int child) {
     const double started = monotonic_seconds();
     while (true) {
-      wait_for_input({signals.fd(), out_.fd(), err_.fd()}, tick);
       // The launcher and shunter signal the rank themselves, unless it was born while they were at it.
-      for (const int signal : signals.take()) {
-        if (signal == SIGTERM && monotonic_seconds() < started + 2 * tick) kill(child, SIGTERM);
-      }
-      pump();
+      const bool was_told = told_to_end_;
+      attend();
+      if (told_to_end_ && !was_told && monotonic_seconds() < started + 2 * tick) kill(child, SIGTERM);
       for (const auto& ended : reap_children()) {
         if (ended.pid == child) return ended.exit;
       }
-      if (getppid() != parent) terminator_.begin();
-      if (terminator_.begun()) terminator_.keep_waiting();
     }
   }
 
-  /// A `tee` behind the rank may still be writing; a daemon that it left is not waited for.
-  void drain(int parent) {
+  /// What the rank started may still be writing: a `tee`, or a program that saves its state after TERM, for
+  /// as long as shunter lets it. A daemon that the rank merely left behind is not waited for.
+  void drain() {
     constexpr double patience = 1;
     const double deadline = monotonic_seconds() + patience;
-    for (pump(); (out_.fd() >= 0 || err_.fd() >= 0) && monotonic_seconds() < deadline; pump())
-      wait_for_input({out_.fd(), err_.fd()}, tick);
+    for (pump(); (out_.fd() >= 0 || err_.fd() >= 0) && (told_to_end_ || monotonic_seconds() < deadline);
+         reap_children())
+      attend();
     out_.finish();
     err_.finish();
-    if (getppid() != parent) terminator_.begin();
-    for (; terminator_.begun() && terminator_.keep_waiting(); reap_children()) wait_for_input({}, tick);
+    for (; watch_for_orphaning(); reap_children()) attend();
   }
 
   [[nodiscard]] const std::string& log_failure() const {
@@ -57,6 +55,23 @@ class Supervisor {
     err_.pump();
   }
 
+  /// If shunter or the launcher has died, nobody else will end the rank. True while it is being ended.
+  bool watch_for_orphaning() {
+    if (getppid() != parent_ || (owner_ && !is_running(*owner_))) terminator_.begin();
+    return terminator_.begun() && terminator_.keep_waiting();
+  }
+
+  void attend() {
+    wait_for_input({signals_.fd(), out_.fd(), err_.fd()}, tick);
+    for (const int signal : signals_.take()) told_to_end_ = told_to_end_ || signal == SIGTERM;
+    pump();
+    watch_for_orphaning();
+  }
+
+  int parent_;
+  std::optional<int> owner_;
+  SignalQueue& signals_;
+  bool told_to_end_ = false;
   LineRelay out_;
   LineRelay err_;
   Terminator terminator_{grace_when_orphaned};
@@ -91,13 +106,16 @@ Expected<int> supervise_rank(const RunFolder& folder, const std::string& wrapper
   err.write.close();
 
   const std::string prefix = once ? "" : fmt::format("{}: ", rank);
-  Supervisor supervisor({std::move(out.read), log.get(), prefix}, {std::move(err.read), log.get(), prefix});
-  const Exit exit = supervisor.wait_for(child, parent, signals);
+  // Under a launcher that starts ranks on other hosts or in a PID namespace, shunter's id means nothing.
+  const auto owner = env.integer("SHUNTER_PID");
+  Supervisor supervisor(parent, owner && is_running(*owner) ? owner : std::nullopt, signals,
+                        {std::move(out.read), log.get(), prefix}, {std::move(err.read), log.get(), prefix});
+  const Exit exit = supervisor.wait_for(child);
   // At once, because the order of these lines tells which rank failed first.
   const bool noted =
       write_all(exits.get(), Json::object({{"rank", rank}, {"code", exit.code}, {"signal", exit.signal}}).line());
   if (!noted) return fail_errno(fmt::format("cannot write {}", folder.exits()));
-  supervisor.drain(parent);
+  supervisor.drain();
   if (!supervisor.log_failure().empty())
     return fail(
         fmt::format("output of rank {} is lost: cannot write {}: {}", rank, folder.log(), supervisor.log_failure()));

@@ -265,7 +265,7 @@ class Planner {
       each.mems = everywhere ? machine_.host_nodes() : memory_near(near);
       // With no node known for its CPUs, a policy would be a guess.
       each.mem = each.mems.empty() || machine_.nodes_of(near).empty() ? MemMode::none : placement_.mem;
-      if (!each.mems.empty() && !machine_.cpus_of(each.mems).intersects(near)) borrowers.insert(each.local_rank);
+      if (each.mem != MemMode::none && !machine_.cpus_of(each.mems).intersects(near)) borrowers.insert(each.local_rank);
     }
     if (!borrowers.empty() && !request_.viewpoint) {
       plan_.notes.push_back(fmt::format("the CPUs of {} have no permitted memory of their own; the nearest is used",

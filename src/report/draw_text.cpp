@@ -25,7 +25,7 @@ class TextPicture {
          {std::pair('.', "idle"), {'*', "shared"}, {'^', "priority"}, {'-', "not permitted"}}) {
       if (marks_used_.find(mark) != std::string::npos) legend.push_back(fmt::format("{} {}", mark, meaning));
     }
-    if (has_groups_) legend.emplace_back("gaps part L3 caches");
+    if (has_groups_) legend.emplace_back("gaps separate L3 caches");
     return text_ + join(legend, "; ") + ".\n";
   }
 

@@ -78,16 +78,22 @@ audit() {
 audit audit-bound shunter-bind --
 audit audit-formula numactl --physcpubind=0 --membind=0
 
+# The cluster has a /proc of its own, so its tasks must be shown the GPUs again.
+cp -a /proc/driver /tmp/driver
+cat >/tmp/bin/with-gpus <<'END'
+#!/bin/sh
+exec unshare --mount sh -c 'mount --bind /tmp/driver /proc/driver && exec "$@"' sh "$@"
+END
 cat >/tmp/bin/under-slurm <<'END'
 #!/bin/bash
 set -eu
 srun -N1 -n2 -c2 shunter-bind -- report srun-per-task
 srun -N1 -n2 -c2 --cpu-bind=none shunter-bind -- report srun-shared
-salloc -N1 --exclusive bash -euc '
-  srun -n2 -c8 --cpu-bind=none shunter-bind -- report srun-exclusive
-  srun -n2 -c8 --cpu-bind=mask_cpu:0xff,0xff00 shunter-bind --cpus exclusive -- report srun-overruled
+sbatch --wait -N1 --exclusive -o /mnt/out/batch.log --wrap 'set -e
+  srun -n2 -c8 --cpu-bind=none with-gpus shunter-bind -- report srun-exclusive
+  srun -n2 -c8 --cpu-bind=mask_cpu:0xff,0xff00 with-gpus shunter-bind --cpus exclusive -- report srun-overruled
   srun -n2 -c8 $SRUN_OPTIONS report srun-options'
 END
-chmod +x /tmp/bin/under-slurm
+chmod +x /tmp/bin/with-gpus /tmp/bin/under-slurm
 SRUN_OPTIONS=$(shunter plan --ranks 2 --srun) LAB_TASK_PLUGIN=task/affinity \
   LAB_CPUS='Sockets=4 CoresPerSocket=2 ThreadsPerCore=2' ./with-slurm under-slurm

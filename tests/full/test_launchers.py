@@ -12,7 +12,7 @@ from launcher_contract import LauncherContract
 
 OPEN_MPI = ["mpirun.openmpi", "--allow-run-as-root"]
 TORCHRUN = ["torchrun", "--standalone", "--nproc_per_node=2", "--no_python"]
-REPORT = [BIND, "-v", "--", "sh", "-c", f'{SHOW_CPUS} > "rank.$(hostname).$$"']
+REPORT = [BIND, "-v", "--", "sh", "report.sh"]  # a file, since torchrun rewrites "$$" in arguments
 
 # A real MPI program, with no compiler needed.
 MPI_PROGRAM = """
@@ -36,6 +36,7 @@ def in_the_lab():
     assert "SLURM_CONF" in os.environ, "run these through 'make test-full'"
     for program in ("srun", "mpirun.openmpi", "mpirun.mpich", "torchrun"):
         need(program)
+    Path("report.sh").write_text(f'{SHOW_CPUS} > "rank.$(hostname).$$"')
 
 
 class TestOpenMpi(LauncherContract):
@@ -81,7 +82,6 @@ def check_ranks(output, launcher, sizes):
         (TORCHRUN, "torchrun", {"head": 2}),
         (["srun", "-N2", "--ntasks-per-node=1", "-c2", *TORCHRUN], "torchrun", {"node1": 2, "node2": 2}),
         (["mpirun.mpich", "-np", "1", *TORCHRUN], "torchrun", {"head": 2}),
-        (["salloc", "-N2", "--ntasks-per-node=2", "mpirun.mpich"], "mpich", {"node1": 2, "node2": 2}),
     ],
 )
 def test_the_wrapper_under(launch, launcher, sizes):
@@ -94,8 +94,9 @@ def submit(line):
     return Path("job.out").read_text()
 
 
-def test_open_mpi_in_a_batch_script():
-    check_ranks(submit(shlex.join(map(str, [*OPEN_MPI, *REPORT]))), "openmpi", {"node1": 2, "node2": 2})
+@pytest.mark.parametrize(("launch", "launcher"), [(OPEN_MPI, "openmpi"), (["mpirun.mpich"], "mpich")])
+def test_mpi_in_a_batch_script(launch, launcher):
+    check_ranks(submit(shlex.join(map(str, [*launch, *REPORT]))), launcher, {"node1": 2, "node2": 2})
 
 
 def test_a_batch_script_is_no_rank():

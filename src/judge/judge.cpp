@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "base/files.hpp"
@@ -25,6 +26,25 @@ bool is_ascii(std::string_view text) {
   }
   for (const char c : text) bits |= static_cast<unsigned char>(c);
   return (bits & 0x8080808080808080) == 0;
+}
+
+/// A pattern such as "loss: ([0-9.]+)" would pass over "loss: nan" in silence. Returns a nan or inf that
+/// follows ':' or '=' and stands where the pattern would have taken a number.
+std::string_view hidden_non_number(const Pattern& pattern, std::string_view line) {
+  constexpr std::size_t longest_checked = 4096;
+  if (line.size() > longest_checked) return {};
+  for (std::size_t sign = 0; sign < line.size(); ++sign) {
+    if (line[sign] != ':' && line[sign] != '=') continue;
+    const auto at = line.find_first_not_of(" \t", sign + 1);
+    if (at == npos || is_digit(line[at])) continue;
+    const std::string_view word = line.substr(at, line.find_first_of(" \t,;|)]}", at) - at);
+    if (std::isfinite(parse_double(word).value_or(0))) continue;
+    for (const auto* number : {"1", "1.0", "1.0E+00", "1.0e+00"}) {
+      const std::string mended = fmt::format("{}{}{}", line.substr(0, at), number, line.substr(at + word.size()));
+      if (const auto match = pattern.find(mended, 0); match && match->value.data() == mended.data() + at) return word;
+    }
+  }
+  return {};
 }
 
 }  // namespace
@@ -115,9 +135,12 @@ void Judge::scan(std::string_view text, std::size_t begin_before) {
   for (auto& series : series_) {
     const Pattern& pattern = series.metric().pattern;
     if (!pattern.may_match(text)) continue;
+    bool matched = false;
     for (auto match = find(pattern, start); match; match = find(pattern, std::max(match->end, match->begin + 1))) {
       series.add(match->value, log_, line_);
+      matched = true;
     }
+    if (const auto word = matched ? "" : hidden_non_number(pattern, text); !word.empty()) series.add(word, log_, line_);
   }
 }
 

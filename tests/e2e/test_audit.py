@@ -16,7 +16,8 @@ def add_process(root, pid, env, cpus, pages, parent=1, name="python", resident=1
     (folder / "environ").write_text("".join(f"{key}={value}\0" for key, value in env.items()))
     nodes = " ".join(f"N{node}={count}" for node, count in pages.items())
     (folder / "numa_maps").write_text(
-        f"7f00 default anon=1 {nodes} kernelpagesize_kB=4\n7f80 default file=/lib/libtorch.so N1=900000 kernelpagesize_kB=4\n"
+        f"7f00 default anon=1 {nodes} kernelpagesize_kB=4\n"
+        "7f80 default file=/lib/libtorch.so N1=900000 kernelpagesize_kB=4\n"
     )
     for number, device in enumerate(opened):
         (folder / f"fd/{number}").symlink_to(device)

@@ -44,7 +44,8 @@ def policy(report):
         ("run", "12-15 prefer:3; 4-7 prefer:1; 0-3 prefer:0; 8-11 prefer:2"),
         (
             "eight",
-            "12-13 prefer:3; 4-5 prefer:1; 0-1 prefer:0; 8-9 prefer:2; 14-15 prefer:3; 6-7 prefer:1; 2-3 prefer:0; 10-11 prefer:2",
+            "12-13 prefer:3; 4-5 prefer:1; 0-1 prefer:0; 8-9 prefer:2; "
+            "14-15 prefer:3; 6-7 prefer:1; 2-3 prefer:0; 10-11 prefer:2",
         ),
         ("mem-bind", "12-15 bind:3"),
         ("mem-local", "12-15 local"),

@@ -66,7 +66,12 @@ class LauncherContract:
         assert not Path("pwned").exists()
 
     def test_lines_of_different_ranks_never_mix(self):
-        piecemeal = 'for i in $(seq 30); do printf "<$RANK"; printf "warn" >&2; head -c 20000 /dev/zero | tr "\\0" $RANK; echo ">"; echo >&2; done; printf end'
+        piecemeal = """
+            for i in $(seq 30); do
+                printf "<$RANK"; printf warn >&2; head -c 20000 /dev/zero | tr "\\0" $RANK; echo ">"; echo >&2
+            done
+            printf end
+        """
         lines = [line for line in log_of(self.run(write_job(piecemeal))).splitlines() if re.match(r"\d: ", line)]
         expected = [line for r in "01" for line in [f"{r}: <{r * 20001}>", f"{r}: warn"] * 30 + [f"{r}: end"]]
         assert sorted(lines) == sorted(expected)

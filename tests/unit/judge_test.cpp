@@ -63,6 +63,13 @@ TEST(Judge, NeverPassesAMissingOrBrokenMetric) {
   }
 }
 
+TEST(Judge, APatternOfDigitsDoesNotHideANan) {
+  const Metric metric{"loss", pattern(R"(loss: ([0-9]+\.[0-9]+) \|)")};
+  EXPECT_FALSE(passes(metric, "loss: 1.5 |\nloss: NaN |\n"));
+  EXPECT_FALSE(passes(metric, "loss: 1.5 |\nloss: -inf |\n"));
+  EXPECT_TRUE(passes(metric, "loss: 1.5 | norm: nan |\nloss: info | norm: nan |\n"));
+}
+
 TEST(Judge, OnlyTheWorseDirectionFailsAndBoundsAreInclusive) {
   Metric metric = speed();
   metric.reference = 0.7;

@@ -1,5 +1,6 @@
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/version.hpp
      CONTENT "#pragma once\n#define SHUNTER_VERSION \"${PROJECT_VERSION}\"\n")
+shunter_embed(lost-peer.txt)
 shunter_embed(priority-cpus.tsv)
 
 # A folder includes only those above it; scripts/check-layers reads the order from here.

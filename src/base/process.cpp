@@ -36,7 +36,9 @@ bool has_children() {
   return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
-void signal_descendants(int signal) {
+bool runs_this_program(int pid) { return absolute_path(fmt::format("/proc/{}/exe", pid)) == own_path(); }
+
+void signal_descendants(int signal, bool spare_supervisors = false) {
   if (!has_children()) return;
   std::multimap<int, int> children;
   for (const auto& name : list_directory("/proc")) {
@@ -49,7 +51,8 @@ void signal_descendants(int signal) {
     const auto [first, last] = children.equal_range(pending.back());
     pending.pop_back();
     for (auto child = first; child != last; ++child) {
-      kill(child->second, signal);
+      if (!spare_supervisors || !children.contains(child->second) || !runs_this_program(child->second))
+        kill(child->second, signal);
       if (signal != SIGKILL) kill(child->second, SIGCONT);  // a stopped process cannot act on it
       pending.push_back(child->second);
     }
@@ -145,8 +148,10 @@ bool Terminator::keep_waiting() {
   if (!has_children()) return false;
   const double now = monotonic_seconds();
   if (!deadline_ || now < *deadline_) return true;
-  signal_descendants(SIGKILL);
-  if (!first_kill_) first_kill_ = now;
+  // A supervisor gets a moment to log its rank's last, unfinished line.
+  const bool is_first = !first_kill_;
+  if (is_first) first_kill_ = now;
+  if (is_first || now > *first_kill_ + 0.5) signal_descendants(SIGKILL, is_first);
   return now < *first_kill_ + patience_after_kill;
 }
 

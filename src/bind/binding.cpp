@@ -1,6 +1,7 @@
 #include "bind/binding.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "bind/inherited.hpp"
 #include "machine/kernel.hpp"
@@ -52,7 +53,16 @@ class Decision {
       for (const auto& warning : arguments_.gpurun->warnings) warn_for_node(warning);
     }
     if (grant.is_per_rank || private_gpus || names_one_device(env_)) request.viewpoint = Viewpoint{rank(), rank()};
-    if (private_gpus) allow_for_unseen_peers(request);
+    if (!grant.sharers.empty()) {
+      keep_only(grant.sharers, request);
+    } else if (private_gpus) {
+      allow_for_unseen_peers(request);
+    } else if (visible == 1 && binding_.local_size > 1 && machine().gpus.size() > 1 && !grant.is_per_rank) {
+      binding_.notes.emplace_back(
+          "all of the node's ranks are taken to share the one visible GPU; if each has its own, let --visible own "
+          "select it, for a larger share of the cores");
+    }
+    warn_of_device_cgroup(private_gpus);
     place_own_seat(request);
     export_devices(request, private_gpus, env_, binding_);
     // A program that picks device LOCAL_RANK would ask for one that it can no longer see.
@@ -108,41 +118,74 @@ class Decision {
     if (placement_.cpus == CpuMode::none) return {machine().allowed_cpus};
     binding_.sets_affinity = true;
     const Masks masks = read_masks(root_, identity_, machine().cpus, machine().allowed_cpus);
-    CpuGrant grant = grant_cpus(identity_, env_, masks, placement_.cpus_given || placement_.priority_cores);
+    Insistence insistence = placement_.cpus_given || placement_.priority_cores ? Insistence::mode : Insistence::none;
+    if (placement_.cpus == CpuMode::lists || placement_.numa_from != NumaFrom::gpu) insistence = Insistence::named;
+    CpuGrant grant = grant_cpus(identity_, env_, masks, insistence);
     machine().allowed_cpus = grant.cpus;
     if (!grant.note.empty()) binding_.notes.push_back(grant.note);
     return grant;
   }
 
-  /// Seeing only its own GPU, a rank must assume that all the others crowd onto that GPU's node. Knowing that
-  /// each has a GPU to itself, it can take that GPU's share of the node instead, where that is more.
-  void allow_for_unseen_peers(Request& request) {
+  void warn_of_device_cgroup(bool private_gpus) {
     const auto permitted =
         std::count_if(machine().gpus.begin(), machine().gpus.end(), [](const Gpu& gpu) { return gpu.permitted; });
-    if (identity_.source == RankSource::srun && static_cast<std::size_t>(permitted) == request.visibility.gpus.size()) {
-      warn_for_node(
-          "a device cgroup hides each task's GPUs from the others, which breaks CUDA IPC and NCCL's peer-to-peer; "
-          "run srun with --gpu-bind=none or --gres-flags=allow-task-sharing");
+    const bool some_denied = permitted > 0 && static_cast<std::size_t>(permitted) < machine().gpus.size();
+    const int in_step =
+        env_.integer("SLURM_GPUS_ON_NODE")
+            .value_or(private_gpus || contains(env_.text("SLURMD_TRES_BIND"), "gpu:") ? binding_.local_size : 0);
+    if (identity_.source != RankSource::srun || binding_.local_size < 2 || !some_denied || permitted >= in_step) return;
+    warn_for_node(
+        "a device cgroup hides each task's GPUs from the others, which breaks CUDA IPC and NCCL's peer-to-peer; "
+        "run srun with --gpu-bind=none or --gres-flags=allow-task-sharing");
+  }
+
+  /// The ranks with another mask have no part in dealing out this one.
+  void keep_only(const std::vector<int>& sharers, Request& request) const {
+    if (placement_.cpus == CpuMode::lists) return;
+    std::vector<Seat> seats;
+    for (const int other : sharers) {
+      if (other == rank()) request.viewpoint = Viewpoint{static_cast<int>(seats.size()), rank()};
+      seats.push_back(request.seats[static_cast<std::size_t>(other)]);
     }
+    request.seats = std::move(seats);
+  }
+
+  /// Seeing only its own GPUs, a rank must assume that all the others crowd onto their node. Knowing that each has
+  /// GPUs to itself, it can instead seat a stand-in at every other GPU of the machine, as they all will.
+  void allow_for_unseen_peers(Request& request) {
     const Seat own = request.seats[static_cast<std::size_t>(rank())];
-    if (own.gpus.size() != 1 || !own.gpus.front().gpu || placement_.cpus == CpuMode::lists) return;
-    const std::size_t position = *own.gpus.front().gpu;
-    const auto domains = make_domains(machine());
-    const IdSet home = domains_for(machine(), domains, machine().gpus[position].pci.cpus);
-    const auto neighbours = std::count_if(machine().gpus.begin(), machine().gpus.end(), [&](const Gpu& gpu) {
-      return domains_for(machine(), domains, gpu.pci.cpus).intersects(home);
-    });
-    if (neighbours > binding_.local_size) return;
+    const auto& gpus = machine().gpus;
+    if (own.gpus.size() != request.visibility.gpus.size() || placement_.cpus == CpuMode::lists || !stand_ins_help(own))
+      return;
     // By address, the one order that does not depend on which GPUs a rank may see.
-    request.seats.clear();
-    for (std::size_t i = 0; i < machine().gpus.size(); ++i)
-      request.seats.push_back(i == position ? own : Seat{{VisibleGpu{i}}});
-    const auto address = [&](const Seat& seat) { return machine().gpus[*seat.gpus.front().gpu].pci.address; };
-    std::stable_sort(request.seats.begin(), request.seats.end(),
-                     [&](const Seat& a, const Seat& b) { return address(a) < address(b); });
-    const auto seat =
-        std::find_if(request.seats.begin(), request.seats.end(), [&](const Seat& s) { return s.gpus == own.gpus; });
-    request.viewpoint = Viewpoint{static_cast<int>(seat - request.seats.begin()), rank()};
+    std::vector<std::size_t> order(gpus.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_sort(order.begin(), order.end(),
+                     [&](std::size_t a, std::size_t b) { return gpus[a].pci.address < gpus[b].pci.address; });
+    std::vector<Seat> seats((order.size() + own.gpus.size() - 1) / own.gpus.size());
+    for (std::size_t i = 0; i < order.size(); ++i) seats[i / own.gpus.size()].gpus.push_back({order[i]});
+    const auto mine = std::find_if(seats.begin(), seats.end(), [&](const Seat& seat) {
+      return std::is_permutation(seat.gpus.begin(), seat.gpus.end(), own.gpus.begin(), own.gpus.end(),
+                                 [](const VisibleGpu& a, const VisibleGpu& b) { return a.gpu == b.gpu; });
+    });
+    if (mine == seats.end()) return;
+    *mine = own;
+    request.viewpoint = Viewpoint{static_cast<int>(mine - seats.begin()), rank()};
+    request.seats = std::move(seats);
+  }
+
+  /// Not where a NUMA node has more GPUs than the job has ranks. The ranks of one node may decide that among
+  /// themselves only if no GPU elsewhere could send its rank there.
+  bool stand_ins_help(const Seat& own) {
+    const auto domains = make_domains(machine());
+    const IdSet home = domains_for(machine(), domains, localities(machine(), own).front());
+    std::size_t neighbours = 0;
+    for (const auto& gpu : machine().gpus) {
+      const IdSet choices = domains_for(machine(), domains, gpu.pci.cpus);
+      if (domains.size() > 1 && (choices.count() > 1 || is_displaced(machine(), gpu.pci.cpus))) return true;
+      neighbours += choices == home ? 1 : 0;
+    }
+    return neighbours <= own.gpus.size() * static_cast<std::size_t>(binding_.local_size);
   }
 
   void place_own_seat(const Request& request) {
@@ -163,10 +206,12 @@ class Decision {
       if (warning.concerns(seat))
         binding_.warn(std::move(warning.text), warning.ranks.empty() ? rank() == 0 : warning.speaker() == seat);
     }
-    // If no core could be read, every rank finds the same, and one speaks for all.
-    if (!unread.empty())
-      binding_.warn(unread_cores_fault(unread),
-                    unread == wanted ? rank() == 0 : binding_.plan.cpus.contains(unread.first()));
+    if (!unread.empty()) {
+      // If the first core cannot be read either, all ranks find the same, and one speaks for them.
+      const bool everywhere = !can_read_core(root_, machine().cpus.first());
+      const bool is_ours = binding_.plan.cpus.contains((unread & machine().allowed_cpus).first());
+      binding_.warn(unread_cores_fault(unread), everywhere ? rank() == 0 : is_ours);
+    }
     if (!placement_.mem_given && inherits_mem_policy()) {
       binding_.plan.mem = MemMode::none;
       binding_.notes.emplace_back("the inherited memory policy is kept; --mem replaces it");

@@ -53,6 +53,8 @@ void export_devices(const Request& request, bool private_gpus, const Environment
   // CUDA counts the fastest GPU first unless told otherwise; the plan counts in PCI order.
   if (has_vendor(visible, Vendor::nvidia) && !env.has_text("CUDA_DEVICE_ORDER"))
     binding.env["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
+  // For the program and for audit, which could not tell otherwise.
+  if (placement.gpus_per_rank > 1) binding.env["SHUNTER_GPUS_PER_RANK"] = std::to_string(placement.gpus_per_rank);
   if (narrows || (private_gpus && visible.size() == 1)) {
     binding.env["LOCAL_RANK"] = "0";
     binding.env["SHUNTER_LOCAL_RANK"] = std::to_string(binding.plan.local_rank);

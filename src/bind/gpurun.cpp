@@ -95,9 +95,6 @@ Expected<EnvChanges> seat_as_gpurun(const Gpurun& gpurun, const Machine& machine
     request.seats[static_cast<std::size_t>(other)] =
         seat_at(visibility, static_cast<std::size_t>(first), static_cast<std::size_t>(each));
   }
-  if (gpurun.multi_devices && ranks * each > gpus) {
-    visibility.warnings.push_back(fmt::format("{} ranks with -md {} overlap on the {} GPUs", ranks, each, gpus));
-  }
 
   const Seat& seat = request.seats[static_cast<std::size_t>(rank)];
   const int device = select_devices(seat, inherited, env, exports, visibility.warnings);

@@ -70,13 +70,13 @@ Expected<void> refine_local_rank_family(const Environment& env, Identity& identi
     if (identity.local_size) identity.source = RankSource::deepspeed;
   } else if (env.has_text("TORCHELASTIC_RUN_ID")) {
     identity.source = RankSource::torchrun;
+    // --virtual-local-rank gives every worker LOCAL_RANK=0 and one GPU.
     const long each = *identity.local_size;
     const bool equal_nodes =
         identity.world_size.value_or(0) == each * env.integer("GROUP_WORLD_SIZE").value_or(0) ||
         (!env.has_text("GROUP_WORLD_SIZE") && each > 0 && identity.world_size.value_or(0) % each == 0);
     if (identity.local_rank == 0 && each > 1 && equal_nodes && names_one_device(env)) {
       identity.local_rank = identity.rank.value_or(0) % *identity.local_size;
-      identity.virtual_local_rank = identity.local_rank != 0;
     }
   } else if (env.has_text("SHUNTER_RUN_DIR")) {
     identity.source = RankSource::local;
@@ -105,10 +105,14 @@ Expected<std::optional<Identity>> read_family(const Environment& env, const Fami
   return identity;
 }
 
-/// Scripts and container hooks copy an outer launcher's rank into LOCAL_RANK, without the size.
+/// Scripts, container hooks and Cray's PMI copy an outer launcher's numbers. It is the outer one that has bound the
+/// rank.
 bool repeats(const Identity& inner, const Identity& outer, const Environment& env) {
-  if (env.integer("SHUNTER_LOCAL_RANK") == outer.local_rank && inner.local_rank == 0) return true;
+  if (env.integer("SHUNTER_LOCAL_RANK") == outer.local_rank && inner.local_rank == 0 &&
+      inner.local_size.value_or(outer.local_size.value_or(0)) == outer.local_size)
+    return true;
   if (inner.local_rank != outer.local_rank) return false;
+  if (inner.local_size) return inner.local_size == outer.local_size;
   return outer.local_size > 1 || (inner.world_size && inner.world_size == outer.world_size);
 }
 
@@ -121,7 +125,7 @@ Expected<std::optional<Identity>> identify(const Environment& env) {
     if (!next) continue;
     if (found && !repeats(*found, *next, env)) break;
     found = next;
-    if (found->local_size) break;
+    if (found->local_size && found->source != RankSource::variables && found->variable != "PMI_LOCAL_RANK") break;
   }
   if (found && found->local_size && found->local_rank >= *found->local_size) {
     return fail(fmt::format("{} is {}, but the node is said to have {}", found->variable, found->local_rank,

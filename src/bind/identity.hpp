@@ -29,8 +29,7 @@ struct Identity {
   std::optional<int> local_size{};  ///< some launchers do not say
   std::optional<int> rank{};
   std::optional<int> world_size{};
-  std::string_view variable{};      ///< the one that gave the local rank
-  bool virtual_local_rank = false;  ///< torchrun gave it one GPU of its own and LOCAL_RANK=0
+  std::string_view variable{};  ///< the one that gave the local rank
 };
 
 /// The word of the innermost launcher; nothing for a process that is no rank, such as a batch script.

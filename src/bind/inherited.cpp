@@ -24,7 +24,7 @@ std::optional<int> launcher_pid(const Sysroot& root, std::string_view variable) 
 
 /// A site with no cpuset has only the masks to keep jobs apart, so a wider one must fit the allocation.
 bool fits_allocation(const Environment& env, const IdSet& cpus) {
-  if (!env.has_text("SLURM_JOB_ID")) return true;
+  if (!env.has_text("SLURM_JOB_ID") && !env.has_text("SLURM_LOCALID")) return true;
   std::optional<int> smallest_node;
   for (const auto item : split(env.text("SLURM_JOB_CPUS_PER_NODE"), ',')) {
     const int count = slurm_count_at(item, 0).value_or(0);
@@ -53,6 +53,24 @@ std::optional<IdSet> slurm_step_cpus(const Environment& env, const std::vector<s
   return has_own && fits_allocation(env, all) ? std::optional(all & *masks.limit) : std::nullopt;
 }
 
+/// Under `srun --cpu-bind=sockets` and the like, several tasks have the same mask.
+CpuGrant share_or_keep(const Identity& identity, const std::vector<std::string_view>& entries, const Masks& masks) {
+  const auto entry_of = [&](int task) { return entries[static_cast<std::size_t>(task) % entries.size()]; };
+  CpuGrant grant{masks.inherited};
+  for (int task = 0; task < identity.local_size.value_or(1); ++task) {
+    if (entry_of(task) == entry_of(identity.local_rank)) grant.sharers.push_back(task);
+  }
+  return grant.sharers.size() > 1 ? grant : keep(masks);
+}
+
+/// Where a scheduler other than Slurm started the job, nothing tells how much of the node it was given.
+bool may_use_cpuset(const Environment& env, const Masks& masks) {
+  for (const auto* name : {"FLUX_JOB_ID", "FLUX_TASK_LOCAL_ID", "PBS_JOBID", "LSB_JOBID"}) {
+    if (env.has_text(name)) return false;
+  }
+  return masks.limit && fits_allocation(env, *masks.limit);
+}
+
 CpuGrant grant_under_srun(const Identity& identity, const Environment& env, const Masks& masks, bool insist) {
   const int tasks = identity.local_size.value_or(1);
   auto entries = split(env.text("SLURM_CPU_BIND_LIST"), ',');
@@ -64,7 +82,7 @@ CpuGrant grant_under_srun(const Identity& identity, const Environment& env, cons
   if (std::all_of(entries.begin(), entries.end(), [&](std::string_view entry) { return entry == entries.front(); }))
     return {masks.inherited};
   const auto step = insist ? slurm_step_cpus(env, entries, masks) : std::nullopt;
-  if (!step) return keep(masks);
+  if (!step) return share_or_keep(identity, entries, masks);
   return {*step, false, fmt::format("the CPUs of srun's tasks, {}, are dealt anew", step->list())};
 }
 
@@ -105,9 +123,11 @@ Masks read_masks(const Sysroot& root, const Identity& identity, IdSet online, Id
   return masks;
 }
 
-CpuGrant grant_cpus(const Identity& identity, const Environment& env, const Masks& masks, bool insist) {
+CpuGrant grant_cpus(const Identity& identity, const Environment& env, const Masks& masks, Insistence insistence) {
   if (masks.inherited == masks.online) return {masks.inherited};
-  if (identity.source == RankSource::srun) return grant_under_srun(identity, env, masks, insist);
+  if (insistence == Insistence::named && may_use_cpuset(env, masks)) return {*masks.limit};
+  if (identity.source == RankSource::srun)
+    return grant_under_srun(identity, env, masks, insistence != Insistence::none);
   if (identity.source == RankSource::openmpi &&
       (env.has_text("OMPI_MCA_orte_bound_at_launch") || env.has_text("PRTE_LAUNCHED"))) {
     return grant_under_open_mpi(env, masks);
@@ -120,14 +140,11 @@ CpuGrant grant_cpus(const Identity& identity, const Environment& env, const Mask
 bool has_private_gpus(const Identity& identity, const Environment& env, std::size_t visible, std::size_t on_node) {
   const auto ranks = static_cast<std::size_t>(identity.local_size.value_or(1));
   if (ranks < 2 || visible == 0 || ranks * visible > on_node) return false;
+  const auto in_step = static_cast<std::size_t>(std::max(env.integer("SLURM_GPUS_ON_NODE").value_or(0), 0));
   switch (identity.source) {
-    case RankSource::torchrun: return identity.virtual_local_rank;
     case RankSource::srun:
-      if (const auto in_step = env.integer("SLURM_GPUS_ON_NODE"); in_step > 1)
-        return ranks * visible <= static_cast<std::size_t>(*in_step);
       if (env.has_text("SLURM_GPUS_PER_TASK") || contains(env.text("SLURMD_TRES_BIND"), "per_task")) return true;
-      if (env.has_text("SLURM_GPUS_ON_NODE")) return false;
-      [[fallthrough]];
+      return ranks * visible == (in_step > 0 ? in_step : on_node);
     case RankSource::flux:
     case RankSource::jsrun:
     case RankSource::pals: return ranks * visible == on_node;

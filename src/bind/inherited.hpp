@@ -21,12 +21,17 @@ struct CpuGrant {
   IdSet cpus;
   bool is_per_rank = false;  ///< else the node's ranks all have it, and divide it
   std::string note{};
+  std::vector<int> sharers{};  ///< if only some of the ranks have it
 };
 
-/// The CPUs to plan within. `insist` says that the user chose CPUs, which outranks srun's own masks.
-CpuGrant grant_cpus(const Identity& identity, const Environment& env, const Masks& masks, bool insist);
+/// How firmly the user chose CPUs: a mode outranks srun's own masks, and named CPUs or nodes outrank any mask.
+enum class Insistence { none, mode, named };
+
+/// The CPUs to plan within.
+CpuGrant grant_cpus(const Identity& identity, const Environment& env, const Masks& masks, Insistence insistence);
 
 /// Whether the launcher gave each rank different GPUs, so that what this one sees says nothing of the others.
+/// Under a scheduler that can do so, as many GPUs as the ranks see together are taken as proof.
 bool has_private_gpus(const Identity& identity, const Environment& env, std::size_t visible, std::size_t on_node);
 
 }  // namespace shunter

@@ -147,12 +147,26 @@ void find_gpus(const Sysroot& root, const Machine& machine, const Process& proce
   if (open.size() == 1 || (!open.empty() && !std::all_of(candidates.begin(), candidates.end(), is_open)))
     candidates = open;
   rank.gpu_is_open = candidates.size() == 1 && is_open(candidates.front());
-  const bool narrowed = process.env && process.env->has_text("SHUNTER_LOCAL_RANK");
+  const bool narrowed = process.env && (process.env->has_text("SHUNTER_LOCAL_RANK") ||
+                                        process.env->has_text("LIBOMPTARGET_NUM_MULTI_DEVICES"));
   if (candidates.size() <= 1 || narrowed) {
     rank.gpus = candidates;
   } else if (rank.identity) {
-    rank.gpus = {candidates[static_cast<std::size_t>(rank.identity->local_rank) % candidates.size()]};
+    const auto each =
+        std::min(static_cast<std::size_t>(std::max(process.env->integer("SHUNTER_GPUS_PER_RANK").value_or(1), 1)),
+                 candidates.size());
+    for (std::size_t i = 0; i < each; ++i)
+      rank.gpus.push_back(
+          candidates[(static_cast<std::size_t>(rank.identity->local_rank) * each + i) % candidates.size()]);
   }
+}
+
+/// A file's pages lie where their first reader put them, which need not be this rank's doing. Pinned buffers and
+/// huge pages appear as files, and so do private copies of a file's pages.
+bool is_own_memory(std::string_view line) {
+  if (!contains(line, " file=") || contains(line, " file=/dev/zero") || contains(line, " file=/anon_hugepage"))
+    return true;
+  return contains(line, " anon=") && !contains(line, " mapped=");  // "mapped" appears only if it differs
 }
 
 RunningRank inspect(const Sysroot& root, const Machine& machine, int pid, const Process& process) {
@@ -193,8 +207,7 @@ Expected<std::vector<RunningRank>> find_running_ranks(const Sysroot& root, const
 std::map<int, std::uint64_t> anonymous_bytes(std::string_view numa_maps) {
   std::map<int, std::uint64_t> bytes;
   for (const auto line : split(numa_maps, '\n')) {
-    // Files and shared memory lie where their first user put them, which need not be this rank's doing.
-    if (contains(line, " file=") && !contains(line, " file=/anon_hugepage")) continue;
+    if (!is_own_memory(line)) continue;
     constexpr std::string_view size_key = "kernelpagesize_kB=";
     const auto fields = words(line);
     const bool has_size = !fields.empty() && fields.back().starts_with(size_key);

@@ -43,8 +43,8 @@ Expected<int> run(const Arguments& arguments, const Environment& env) {
   if (arguments.has("--dry-run")) return show_launches(jobs.cases, root, context, json);
 
   const Console console = Console::open(json, env);
-  RunView view(console, arguments.has("--quiet"));
   Interruptions interruptions;
+  RunView view(console, arguments.has("--quiet"), interruptions);
   std::vector<Result> results;
   for (const auto& each : jobs.cases) {
     if (interruptions.count() > 0) {

@@ -88,9 +88,9 @@ std::string_view info_of(const XmlElement& element, std::string_view name) {
   return {};
 }
 
-bool DumpDevices::add(const XmlElement& element, IdSet cpus, Strings bridges) {
+bool DumpDevices::add(const XmlElement& element, const PciDevice& pci) {
   const auto type = parse_pci_type(element["pci_type"]);
-  const PciDevice pci{lower(element["pci_busid"]), std::move(cpus), std::move(bridges)};
+
   if (!type || !is_pci_address(pci.address)) return false;
   if (const auto vendor = gpu_vendor(type->vendor); vendor && is_gpu(element, *type, *vendor)) {
     add_gpus(element, pci, *vendor);

@@ -9,7 +9,7 @@ namespace shunter {
 class DumpDevices {
  public:
   /// False if the element's address or type cannot be read.
-  bool add(const XmlElement& element, IdSet cpus, Strings bridges);
+  bool add(const XmlElement& element, const PciDevice& pci);
   void move_into(Machine& machine) &&;
 
  private:

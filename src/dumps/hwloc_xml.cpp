@@ -14,6 +14,7 @@ struct Context {
   IdSet cpus;
   int l3 = -1;
   Strings bridges{};
+  bool is_located = false;  ///< below something smaller than the machine
 };
 
 struct DumpedNode {
@@ -73,6 +74,7 @@ class Reader {
     SHUNTER_TRY(context.cpus, mask(object, "cpuset", context.cpus));
     context.cpus &= machine_.cpus;
     const std::string_view type = object["type"];
+    context.is_located = context.is_located || context.cpus != machine_.cpus || type == "Package" || type == "Socket";
     if (machine_.cpu_model.empty()) machine_.cpu_model = info_of(object, "CPUModel");
     if ((type == "Package" || type == "Socket") && !context.cpus.empty()) {
       machine_.packages.push_back(context.cpus);
@@ -87,9 +89,9 @@ class Reader {
       context.bridges.push_back(std::to_string(bridges_seen_++));
     } else if (type == "PCIDev") {
       // hwloc hangs a device of unknown locality from the whole machine.
-      const IdSet near = context.cpus == machine_.cpus ? IdSet{} : context.cpus;
-      if (!devices_.add(object, near, context.bridges))
-        return broken(object, "a PCI device has no valid pci_busid and pci_type");
+      const PciDevice pci{lower(object["pci_busid"]), context.is_located ? context.cpus : IdSet{}, context.bridges,
+                          context.is_located && context.cpus.empty()};
+      if (!devices_.add(object, pci)) return broken(object, "a PCI device has no valid pci_busid and pci_type");
     }
     for (const auto& child : object.children) {
       if (child.name == "object") SHUNTER_CHECK(walk(child, context));
@@ -117,7 +119,7 @@ class Reader {
         std::any_of(nodes_.begin(), nodes_.end(), [](const DumpedNode& n) { return n.node.bytes > 0; });
     std::sort(nodes_.begin(), nodes_.end(), [](const DumpedNode& a, const DumpedNode& b) {
       const auto key = [](const DumpedNode& n) {
-        return std::tuple(n.node.is_gpu_memory, n.near_cpus.count(), !n.is_ordinary, n.node.id);
+        return std::tuple(n.node.is_gpu_memory, !n.is_ordinary, n.near_cpus.count(), n.node.id);
       };
       return key(a) < key(b);
     });

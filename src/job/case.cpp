@@ -54,7 +54,10 @@ Json settings_json(const Case& resolved) {
   Json settings = Json::object();
   for (const auto& [key, setting] : resolved.settings.all()) {
     settings.set(
-        key, Json::object({{"value", setting.value.json()}, {"origin", setting.origin}, {"because", setting.because}}));
+        key, Json::object({{"value", setting.value.json()},
+                           {"origin", setting.origin},
+                           {"because", setting.replaced.empty() ? setting.because
+                                                                : setting.because + ", over " + setting.replaced}}));
   }
   return settings;
 }

@@ -119,8 +119,10 @@ Expected<Value> conform(const KeySpec& spec, std::string_view key, Value value, 
       if (typed.kind == Kind::boolean) return typed;
       return wrong_type(key, "true or false", value, "write it without quotes");
     case KeyType::duration:
-      if (value.is_scalar() && parse_duration(value.text) > 0) return Value::of_text(value.text);
-      return wrong_type(key, "a length of time with its unit", value,
+      if (value.is_scalar() &&
+          (key == "launch.grace" ? parse_duration(value.text) >= 0 : parse_duration(value.text) > 0))
+        return Value::of_text(value.text);
+      return wrong_type(key, "a positive length of time with its unit", value,
                         R"(write it like "90s", "10m", "1h30m" or "1-00:00:00")");
     case KeyType::scalar:
     case KeyType::variable:

@@ -72,6 +72,17 @@ Expected<LateText> expand(std::string_view text, const NameLookup& lookup, int d
 
 Expected<LateText> interpolate(std::string_view text, const NameLookup& lookup) { return expand(text, lookup, 0); }
 
+bool may_be_secret_name(std::string_view name) {
+  const std::string lowered = fmt::format("_{}_", lower(name));
+  for (const auto* place : {"_path_", "_file_", "_dir_"}) {
+    if (lowered.ends_with(place)) return false;
+  }
+  for (const auto* word : {"_token_", "_secret_", "_key_", "_pass_", "_pat_", "_auth_", "_credential", "password"}) {
+    if (contains(lowered, word)) return true;
+  }
+  return is_secret_name(name);
+}
+
 bool is_secret_name(std::string_view name) {
   const std::string lowered = "_" + lower(name);
   for (const auto* ending : {"_token", "_secret", "password", "_passwd", "_passphrase", "_apikey", "_api_key",

@@ -18,4 +18,8 @@ Expected<LateText> interpolate(std::string_view text, const NameLookup& lookup);
 /// Whether a variable's name marks it as a credential: HF_TOKEN and WANDB_API_KEY, but not MAX_TOKENS.
 bool is_secret_name(std::string_view name);
 
+/// A wider net, with WANDB_KEY and HF_TOKEN_2 but also SORT_KEY. Such a variable is hidden when it is passed on
+/// whole, which costs nothing if it was no secret, but it may be used elsewhere.
+bool may_be_secret_name(std::string_view name);
+
 }  // namespace shunter

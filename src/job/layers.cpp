@@ -11,7 +11,7 @@ void add_default(Settings& settings, const KeySpec& spec, const std::string& key
   if (spec.default_value.empty() || settings.find(key) != nullptr) return;
   constexpr int last = INT32_MAX;
   settings.set(key, {value_from_option(spec, key, spec.default_value).value(), Layer::defaults, "default",
-                     "nothing sets it", last});
+                     std::string(plain_default), last});
 }
 
 Settings fixed_defaults() {

@@ -59,7 +59,8 @@ Expected<Names::Resolved> Names::work_out(const std::string& key, const Setting&
   if (is_plain_variable(key) && text.starts_with("${") && text.find('}') == text.size() - 1) {
     const bool optional = text.ends_with(":-}");
     const std::string_view name = text.substr(2, text.size() - (optional ? 5 : 3));
-    if (is_secret_name(name) && !contains(name, ":") && settings_.find(fmt::format("vars.{}", name)) == nullptr)
+    if (may_be_secret_name(name) && name.find_first_of(":.") == std::string_view::npos &&
+        settings_.find(fmt::format("vars.{}", name)) == nullptr)
       return pass_secret(setting, name, optional);
   }
 
@@ -75,18 +76,22 @@ Expected<Names::Resolved> Names::work_out(const std::string& key, const Setting&
           if (value) return value;
           // Noted here, so that the rest of the text is still checked.
           failed = true;
-          if (!value.error().message.empty()) errors_.emplace_back(std::move(value.error())).place = setting.origin;
-          return LateText("?");
+          if (!value.error().message.empty())
+            errors_.emplace_back(std::move(value.error())).place = setting.origin_of(item);
+          LateText unknown;
+          unknown.add_hole(name);
+          return unknown;
         });
     if (!late) return tl::make_unexpected(late.error());
-    if (!late->is_literal() && !takes_late_names(key)) {
+    if (!late->is_literal() && !takes_late_names(key) && !failed) {
       return fail(fmt::format("${{{}}} is not known yet where {} is needed", late->holes().front(), key),
                   "it can stand in the command and under [env]");
     }
     item.text = late->source();
     resolved.texts.push_back(std::move(*late));
   }
-  if (failed) return already_reported();
+  // A list's other items can still be checked.
+  if (failed && shown.is_scalar()) return already_reported();
   if (is_plain_variable(key) && is_secret_name(key.substr(4)) && resolved.texts.front().is_literal()) {
     shown.text = fmt::format("${{{}}}", key.substr(4));
     return Resolved{resolved.setting, {}, resolved.texts.front().str()};
@@ -133,6 +138,7 @@ Expected<std::optional<LateText>> Names::built_in(const std::string& name) {
     SHUNTER_TRY(const auto ranks, value_of("resources.ranks_per_node"));
     return LateText(std::to_string(parse_int64(nodes->str()).value_or(0) * parse_int64(ranks->str()).value_or(0)));
   }
+  if (name.starts_with("vars.")) used_vars_.insert(name.substr(5));
   const bool is_setting =
       settings_.find(name) != nullptr || name == "resources.ranks_per_node" || name == "launch.launcher";
   return contains(name, ".") && is_setting ? value_of(name) : std::nullopt;
@@ -140,13 +146,16 @@ Expected<std::optional<LateText>> Names::built_in(const std::string& name) {
 
 Expected<std::optional<LateText>> Names::look_up(const std::string& name, bool has_default, const std::string& asker) {
   // In `scratch = "${scratch:-/tmp}"` the name means the caller's variable.
-  if (const std::string key = "vars." + name; settings_.find(key) != nullptr && key != asker) return value_of(key);
+  if (const std::string key = "vars." + name; settings_.find(key) != nullptr && key != asker) {
+    used_vars_.insert(name);
+    return value_of(key);
+  }
   if (auto value = built_in(name); !value || *value) return value;
   if (name.starts_with("SLURM_")) {
     return fail(fmt::format("${{{}}} would be read before the job starts, when it is unset or another job's", name),
                 "use ${rank}, ${local_rank} or ${job_id}, which are replaced for each rank");
   }
-  if (is_secret_name(name)) {
+  if (is_secret_name(name) && (!has_default || context_.env.has_text(name))) {
     return fail(fmt::format("{} is a secret, and here it would be written into commands and records", name),
                 fmt::format(R"(pass it on whole under [env]: {0} = "${{{0}}}")", name));
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "job/case.hpp"
 
 namespace shunter {
@@ -22,6 +24,9 @@ class Names {
   /// How many GPUs the case's ranks will see on a node.
   int gpus_per_node();
 
+  /// Whether anything resolved so far named this entry of [vars].
+  [[nodiscard]] bool has_used(const std::string& var) const { return used_vars_.contains(var); }
+
  private:
   Expected<Resolved> work_out(const std::string& key, const Setting& setting);
   Expected<Resolved> pass_secret(const Setting& setting, std::string_view name, bool optional) const;
@@ -37,6 +42,7 @@ class Names {
   Errors& errors_;
   std::map<std::string, std::optional<Resolved>> done_;
   Strings in_progress_;
+  std::set<std::string> used_vars_;
 };
 
 }  // namespace shunter

@@ -72,6 +72,7 @@ class CaseBuilder {
     build_command();
     build_environment();
     build_binding();
+    warn_of_idle_settings();
     return std::move(case_);
   }
 
@@ -102,27 +103,35 @@ class CaseBuilder {
   Strings texts(const std::string& key) {
     Strings result;
     if (const auto* resolved = names_.resolve(key)) {
-      for (const auto& late : resolved->texts) result.push_back(late.str());
+      for (const auto& late : resolved->texts) {
+        if (late.is_literal()) result.push_back(late.str());
+      }
     }
     return result;
   }
 
   std::string text(const std::string& key) { return join(texts(key), ""); }
 
-  std::optional<Pattern> compile(const std::string& key, const std::string& source) {
-    auto pattern = Pattern::compile(source);
-    if (pattern) return std::move(*pattern);
-    reject(key, std::move(pattern.error()));
-    return std::nullopt;
+  /// One for a text, or one for each item of a list, apart from those with a problem.
+  std::vector<Pattern> patterns(const std::string& key) {
+    std::vector<Pattern> compiled;
+    const auto* resolved = names_.resolve(key);
+    for (std::size_t i = 0; resolved != nullptr && i < resolved->texts.size(); ++i) {
+      if (!resolved->texts[i].is_literal()) continue;
+      const Value& value = resolved->setting.value;
+      if (auto pattern = Pattern::compile(resolved->texts[i].str())) {
+        compiled.push_back(std::move(*pattern));
+      } else {
+        errors_.emplace_back(std::move(pattern.error())).place =
+            resolved->setting.origin_of(value.is_scalar() ? value : value.items[i]);
+      }
+    }
+    return compiled;
   }
 
   void build_criteria() {
-    for (const auto& [key, patterns] :
-         {std::pair("sanity.expect", &case_.criteria.expect), std::pair("sanity.forbid", &case_.criteria.forbid)}) {
-      for (const auto& source : texts(key)) {
-        if (auto pattern = compile(key, source)) patterns->push_back(std::move(*pattern));
-      }
-    }
+    case_.criteria.expect = patterns("sanity.expect");
+    case_.criteria.forbid = patterns("sanity.forbid");
     for (const auto& name : metric_names(layered_.settings)) build_metric(name);
   }
 
@@ -134,16 +143,15 @@ class CaseBuilder {
               suggest(name, metric_names(layered_.settings),
                       R"(add one with the number in a group: pattern = 'loss: (\S+)')")});
     }
-    auto pattern = settings().find(table + "pattern") != nullptr ? compile(table + "pattern", text(table + "pattern"))
-                                                                 : std::nullopt;
-    if (!pattern) return;
-    if (!pattern->has_group())
+    const auto compiled = patterns(table + "pattern");
+    if (compiled.empty()) return;
+    if (!compiled.front().has_group())
       reject(table + "pattern",
              {fmt::format("the pattern of {} has no group", name), R"(put brackets round the number: 'loss: (\S+)')"});
     const auto reductions = words(find_key(table + "reduce").value()->choices);  // in the order of the enum
     const auto reduce = std::find(reductions.begin(), reductions.end(), text(table + "reduce"));
     const Metric metric{name,
-                        std::move(*pattern),
+                        compiled.front(),
                         text(table + "unit"),
                         parse_uint64(text(table + "skip")).value_or(0),
                         reduce == reductions.end() ? Reduce::median : static_cast<Reduce>(reduce - reductions.begin()),
@@ -239,6 +247,33 @@ class CaseBuilder {
       case_.warnings.emplace_back(
           "every rank of this MPI job sees all GPUs, so a program that takes device 0 puts them all on one. "
           R"(Set bind.visible to "own" for such a program, or to "all" if it picks its GPU by local rank)");
+    }
+  }
+
+  /// Settings that the user would expect to matter.
+  void warn_of_idle_settings() {
+    const auto warn = [&](const std::string& key, std::string_view why) {
+      const Setting* setting = settings().find(key);
+      if (setting != nullptr && setting->layer >= Layer::job)
+        case_.warnings.push_back(fmt::format("{}: {} {}", setting->origin, key, why));
+    };
+    const std::string no_effect = fmt::format("has no effect with launcher '{}'", case_.launcher);
+    if (case_.launcher == "local" || case_.launcher == "none") {
+      for (const auto* key : {"launch.args", "launch.program"}) warn(key, no_effect);
+    }
+    if (case_.launcher != "srun") warn("launch.mpi", no_effect);
+    for (const auto& name : case_.launcher == "none" ? settings().names_under("bind.") : Strings{})
+      warn("bind." + name, no_effect);
+    for (const auto* key : {"env.RANK", "env.LOCAL_RANK", "env.WORLD_SIZE", "env.LOCAL_WORLD_SIZE"}) {
+      if (case_.launcher != "none") warn(key, "replaces the value that the launcher gives each rank");
+    }
+    const Strings vars = settings().names_under("vars.");
+    for (const auto& name : vars) {
+      const Setting& setting = *settings().find("vars." + name);
+      const bool in_matrix = std::any_of(job_.matrix.begin(), job_.matrix.end(),
+                                         [&](const Axis& axis) { return axis.key == "vars." + name; });
+      if (setting.layer != Layer::option || !setting.replaced.empty() || in_matrix || names_.has_used(name)) continue;
+      warn("vars." + name, "is not used by the job; " + suggest(name, vars, "check its name"));
     }
   }
 

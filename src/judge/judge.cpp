@@ -28,6 +28,17 @@ bool is_ascii(std::string_view text) {
   return (bits & 0x8080808080808080) == 0;
 }
 
+/// A byte-order mark and then plain characters; the mark alone could be any binary junk.
+bool is_utf16_text(std::string_view bytes) {
+  constexpr std::size_t characters = 6;
+  if (!starts_as_utf16(bytes) || bytes.size() < 2 + 2 * characters) return false;
+  const std::size_t high = bytes.front() == '\xFF' ? 1 : 0;
+  for (std::size_t i = 2; i < 2 + 2 * characters; i += 2) {
+    if (bytes[i + high] != '\0' || bytes[i + 1 - high] < '\t') return false;
+  }
+  return true;
+}
+
 /// A pattern such as "loss: ([0-9.]+)" would pass over "loss: nan" in silence. Returns a nan or inf that
 /// follows ':' or '=' and stands where the pattern would have taken a number.
 std::string_view hidden_non_number(const Pattern& pattern, std::string_view line) {
@@ -88,6 +99,9 @@ void Judge::feed(std::string_view bytes) {
 }
 
 void Judge::take_line(std::string_view line) {
+  // A crash or a network file system pads a log with NULs.
+  while (line.starts_with('\0')) line.remove_prefix(1);
+  while (line.ends_with('\0')) line.remove_suffix(1);
   std::string plain;
   if (line.find('\x1b') != npos) line = plain = without_colour(line);
   if (!continues_line_) line = without_prefixes(line_ == 1 ? without_bom(line) : line);
@@ -156,7 +170,7 @@ Expected<void> Judge::read_log(const std::string& path) {
     if (got < 0) return fail_errno(fmt::format("cannot read {}", log_));
     const std::string_view bytes(buffer.data(), static_cast<std::size_t>(got));
     // No pattern could match in these, so a forbidden line would go unseen.
-    if (first && starts_as_utf16(bytes) && bytes.substr(0, 4).find('\0', 2) != npos) {
+    if (first && is_utf16_text(bytes)) {
       return fail("the log is in UTF-16", "convert it: iconv -f utf-16 -t utf-8", log_);
     }
     if (first && bytes.starts_with("\x1f\x8b\x08"))

@@ -30,6 +30,10 @@ std::size_t srun_label_length(std::string_view line) {
   return line.substr(i).starts_with(": ") ? i + 2 : line.substr(i) == ":" ? i + 1 : 0;
 }
 
+bool is_numbered(std::string_view tag, std::string_view word) {
+  return tag.starts_with(word) && all_digits(tag.substr(word.size()));
+}
+
 std::size_t bracket_label_length(std::string_view line) {
   constexpr std::size_t longest_tag = 100;
   if (!line.starts_with('[')) return 0;
@@ -41,8 +45,7 @@ std::size_t bracket_label_length(std::string_view line) {
   if (rest.starts_with("<stdout>:") || rest.starts_with("<stderr>:") || rest.starts_with("<stddiag>:")) {
     rest.remove_prefix(rest.find(':') + 1);
     has_own_space = contains(tag, "@");  // Open MPI 5
-  } else if (rest.starts_with(':') && !is_digit(tag.front()) &&
-             tag.find_first_not_of("abcdefghijklmnopqrstuvwxyz_0123456789") == std::string_view::npos) {
+  } else if (rest.starts_with(':') && (is_numbered(tag, "default") || is_numbered(tag, "rank"))) {
     rest.remove_prefix(1);
     has_own_space = tag.starts_with("rank");  // PyTorch's tracebacks
   } else {

@@ -88,6 +88,8 @@ Command launcher_command(const Case& resolved, const RunFolder& folder, const La
   } else {
     command.words.insert(command.words.end(), {"-np", ranks});
     command.env = open_mpi_defaults(context.is_root);
+    if (resolved.settings.is_given("launch.grace"))
+      command.env["OMPI_MCA_odls_base_sigkill_timeout"] = fmt::format("{:.0f}", resolved.grace + 1);
     const Environment env = base_environment(resolved, context);
     std::erase_if(command.env, [&](const auto& change) { return env.has_text(change.first); });
   }

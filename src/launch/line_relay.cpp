@@ -39,6 +39,9 @@ void LineRelay::write_lines(std::size_t length) {
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
   }
   pending_.erase(0, length);
+  constexpr std::size_t kept = 4096;
+  tail_.append(lines, lines.size() - std::min(lines.size(), kept));
+  tail_.erase(0, tail_.size() - std::min(tail_.size(), kept));
   if (!write_all(log_, lines) && failure_.empty()) failure_ = std::strerror(errno);
 }
 

@@ -20,6 +20,9 @@ class LineRelay {
   /// Also writes a last line that has no newline.
   void finish();
 
+  /// The last few KiB that were copied.
+  [[nodiscard]] const std::string& tail() const { return tail_; }
+
   /// Why output was lost, if any was.
   [[nodiscard]] const std::string& failure() const { return failure_; }
 
@@ -30,6 +33,7 @@ class LineRelay {
   int log_;
   std::string prefix_;
   std::string pending_;
+  std::string tail_;
   std::string failure_;
 };
 

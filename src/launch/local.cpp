@@ -86,16 +86,21 @@ class LocalRun {
     terminator_.begin();
   }
 
-  void note_rank_failure(int rank, const Exit& exit) {
-    // Time for a launcher to end the others in its own way, without a traceback of its own.
-    constexpr double launcher_head_start = 2;
+  void note_rank_failure(const RankExit& ended) {
+    // Time for a launcher to end the others in its own way, or for the rank that went first to finish exiting.
+    constexpr double head_start = 2;
+    const bool ended_by_others = terminator_.begun() || ended.exit.signal == SIGTERM;
+    if (blame_is_open_ && !ended.lost_peer && !ended_by_others) outcome_.failures.clear();
     if (!outcome_.failures.empty()) return;
-    outcome_.failed_rank = rank;
+    blame_is_open_ = ended.lost_peer && launch_.ranks > 1;
     const std::string who = case_.launcher == "none" ? "the command"
                             : launch_.ranks == 1     ? "rank 0"
-                                                     : fmt::format("rank {} failed first: it", rank);
-    note_failure(fmt::format("{} {}", who, describe(exit)), exit.code);
-    stop_at_ = monotonic_seconds() + (launch_.commands.front().rank ? 0 : launcher_head_start);
+                                                     : fmt::format("rank {} failed first: it", ended.rank);
+    const std::string_view caveat =
+        blame_is_open_ ? ", having lost its connection to another rank, whose error may be the cause" : "";
+    note_failure(fmt::format("{} {}{}", who, describe(ended.exit), caveat), ended.exit.code);
+    outcome_.failed_rank = blame_is_open_ ? std::nullopt : std::optional(ended.rank);
+    stop_at_ = monotonic_seconds() + (launch_.commands.front().rank && !blame_is_open_ ? 0 : head_start);
   }
 
   void read_rank_exits() {
@@ -106,7 +111,7 @@ class LocalRun {
       const auto ended = parse_rank_exit(line);
       if (!ended) continue;
       finished_.insert(ended->rank);
-      if (ended->exit.code != 0) note_rank_failure(ended->rank, ended->exit);
+      if (ended->exit.code != 0) note_rank_failure(*ended);
     }
     exit_lines_.erase(0, whole);
   }
@@ -116,7 +121,7 @@ class LocalRun {
     if (found == running_.end()) return;
     const Command& command = *found->second;
     running_.erase(found);
-    if (child.exit.code == 0) return;
+    if (child.exit.code == 0 || (command.rank && !outcome_.failures.empty())) return;
     if (command.rank)
       return stop(fmt::format("the supervisor of rank {} {}", *command.rank, describe(child.exit)), child.exit.code);
     stop(fmt::format("{} {}", base_name(command.words.front()), describe(child.exit)), child.exit.code);
@@ -144,6 +149,7 @@ class LocalRun {
   Terminator terminator_;
   std::map<int, const Command*> running_;
   IdSet finished_;
+  bool blame_is_open_ = false;
   double started_ = monotonic_seconds();
   std::optional<double> stop_at_;
   Outcome outcome_;

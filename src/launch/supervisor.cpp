@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/duration.hpp"
@@ -13,6 +14,10 @@ namespace {
 
 constexpr double tick = 0.2;
 constexpr double grace_when_orphaned = 5;
+
+constexpr std::string_view lost_peer_signs =
+#include "data/lost-peer.txt.inc"
+    ;
 
 class Supervisor {
  public:
@@ -27,22 +32,34 @@ class Supervisor {
       attend();
       if (told_to_end_ && !was_told && monotonic_seconds() < started + 2 * tick) kill(child, SIGTERM);
       for (const auto& ended : reap_children()) {
-        if (ended.pid == child) return ended.exit;
+        if (ended.pid != child) continue;
+        pump();
+        return ended.exit;
       }
     }
   }
 
   /// What the rank started may still be writing: a `tee`, or a program that saves its state after TERM, for
-  /// as long as shunter lets it. A daemon that the rank merely left behind is not waited for.
-  void drain() {
+  /// as long as shunter lets it. A daemon that the rank merely left behind is not waited for; returns whether there is
+  /// one.
+  bool drain() {
     constexpr double patience = 1;
     const double deadline = monotonic_seconds() + patience;
     for (pump(); (out_.fd() >= 0 || err_.fd() >= 0) && (told_to_end_ || monotonic_seconds() < deadline);
          reap_children())
       attend();
+    const bool left_behind = out_.fd() >= 0 || err_.fd() >= 0;
     out_.finish();
     err_.finish();
     for (; watch_for_orphaning(); reap_children()) attend();
+    return left_behind;
+  }
+
+  [[nodiscard]] bool lost_peer() const {
+    const auto signs = split(lost_peer_signs, '\n');
+    return std::any_of(signs.begin(), signs.end(), [&](std::string_view sign) {
+      return !sign.empty() && !sign.starts_with('#') && contains(err_.tail(), sign);
+    });
   }
 
   [[nodiscard]] const std::string& log_failure() const {
@@ -83,7 +100,7 @@ std::optional<RankExit> parse_rank_exit(std::string_view line) {
   const auto json = Json::parse(line);
   if (!json || (*json)["code"].kind() != Json::Kind::integer) return std::nullopt;
   const auto number = [&](std::string_view key) { return static_cast<int>((*json)[key].integer()); };
-  return RankExit{number("rank"), {number("code"), number("signal")}};
+  return RankExit{number("rank"), {number("code"), number("signal")}, number("lost_peer") != 0};
 }
 
 Expected<int> supervise_rank(const RunFolder& folder, const std::string& wrapper_path, bool once,
@@ -112,10 +129,17 @@ Expected<int> supervise_rank(const RunFolder& folder, const std::string& wrapper
                         {std::move(out.read), log.get(), prefix}, {std::move(err.read), log.get(), prefix});
   const Exit exit = supervisor.wait_for(child);
   // At once, because the order of these lines tells which rank failed first.
-  const bool noted =
-      write_all(exits.get(), Json::object({{"rank", rank}, {"code", exit.code}, {"signal", exit.signal}}).line());
+  const bool noted = write_all(exits.get(), Json::object({{"rank", rank},
+                                                          {"code", exit.code},
+                                                          {"signal", exit.signal},
+                                                          {"lost_peer", exit.code != 0 && supervisor.lost_peer()}})
+                                                .line());
   if (!noted) return fail_errno(fmt::format("cannot write {}", folder.exits()));
-  supervisor.drain();
+  if (supervisor.drain()) {
+    write_all(log.get(), prefix +
+                             "shunter: warning: a process was left in the background; what it prints from now on is "
+                             "not logged or judged\n");
+  }
   if (!supervisor.log_failure().empty())
     return fail(
         fmt::format("output of rank {} is lost: cannot write {}: {}", rank, folder.log(), supervisor.log_failure()));

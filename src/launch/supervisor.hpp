@@ -9,6 +9,7 @@ namespace shunter {
 struct RankExit {
   int rank = 0;
   Exit exit;
+  bool lost_peer = false;  ///< its last errors say that another rank had gone
 };
 
 std::optional<RankExit> parse_rank_exit(std::string_view line);

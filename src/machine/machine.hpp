@@ -25,8 +25,9 @@ struct NumaNode {
 
 struct PciDevice {
   std::string address;
-  IdSet cpus{};       ///< the CPUs near it; empty if unknown
-  Strings bridges{};  ///< those above it, host bridge first
+  IdSet cpus{};         ///< the CPUs near it; empty if unknown
+  Strings bridges{};    ///< those above it, host bridge first
+  bool is_far = false;  ///< known to be near none of the CPUs: its socket was cut out of a dump
 };
 
 enum class Vendor { nvidia, amd, intel };

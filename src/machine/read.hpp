@@ -14,6 +14,7 @@ void read_gpus(const Sysroot& root, Machine& machine);
 
 /// Adds the cores that hold these CPUs. Returns the CPUs whose core could not be read; each counts as a core.
 IdSet read_cores(const Sysroot& root, const IdSet& cpus, Machine& machine);
+bool can_read_core(const Sysroot& root, int cpu);
 std::string unread_cores_fault(const IdSet& cpus);
 
 /// The CPU model, and each known core's highest_perf: the evidence for priority cores.

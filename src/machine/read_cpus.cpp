@@ -25,6 +25,10 @@ std::optional<IdSet> read_topology(const Sysroot& root, int cpu, std::string_vie
   return std::nullopt;
 }
 
+std::optional<IdSet> read_siblings(const Sysroot& root, int cpu) {
+  return read_topology(root, cpu, "thread_siblings", "core_cpus");
+}
+
 IdSet numbered_entries(const Sysroot& root, const std::string& folder, std::string_view prefix) {
   IdSet ids;
   for (const std::string_view name : root.list(folder)) {
@@ -152,7 +156,7 @@ IdSet read_cores(const Sysroot& root, const IdSet& cpus, Machine& machine) {
   bool has_l3 = true;
   for (const int cpu : cpus.ids()) {
     if (seen.contains(cpu)) continue;
-    const auto siblings = read_topology(root, cpu, "thread_siblings", "core_cpus");
+    const auto siblings = read_siblings(root, cpu);
     if (!siblings) unread.insert(cpu);
     Core core{.cpus = (siblings.value_or(IdSet{cpu}) & machine.cpus) - seen, .speed = speeds.speed(cpu)};
     seen |= core.cpus;
@@ -166,6 +170,8 @@ IdSet read_cores(const Sysroot& root, const IdSet& cpus, Machine& machine) {
   }
   return unread;
 }
+
+bool can_read_core(const Sysroot& root, int cpu) { return read_siblings(root, cpu).has_value(); }
 
 std::string unread_cores_fault(const IdSet& cpus) {
   return fmt::format("cannot read which CPUs of {} share a core; each counts as a core of its own", cpus.list());

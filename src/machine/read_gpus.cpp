@@ -107,6 +107,10 @@ bool read_amd(const Sysroot& root, Machine& machine) {
       ++hidden;
       continue;
     }
+    if (!field(*properties, "simd_count")) {
+      machine.faults.push_back(
+          fmt::format("cannot make sense of KFD node {}; if it is a GPU, those after it are misnumbered", id));
+    }
     if (property(*properties, "simd_count") == 0) {
       cpu_nodes.insert(id);
       continue;

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "machine/pci.hpp"
 #include "machine/read.hpp"
 
@@ -9,12 +11,11 @@ std::optional<PciDevice> device_behind(const Sysroot& root, const Machine& machi
   for (const auto& link : {entry + "/device", entry}) {
     const std::string target = root.link_target(link).value_or("");
     const auto parts = split(target, '/');
-    for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-      if (!is_pci_address(*part)) continue;
-      PciDevice device = read_pci_device(root, machine, std::string(*part));
-      device.bridges = read_pci_bridges(root, *part);
-      return device;
-    }
+    const auto address = std::find_if(parts.rbegin(), parts.rend(), is_pci_address);
+    if (address == parts.rend()) continue;
+    PciDevice device = read_pci_device(root, machine, std::string(*address));
+    device.bridges = read_pci_bridges(root, *address);
+    return device;
   }
   return std::nullopt;
 }

@@ -1,6 +1,7 @@
 #include "place/deal_cores.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace shunter {
 namespace {
@@ -36,7 +37,7 @@ std::vector<IdSet> deal_evenly(const std::vector<Core>& cores, std::size_t ranks
   std::vector<IdSet> shares(ranks);
   if (cores.empty() || ranks == 0) return shares;
   if (ranks > cores.size()) {
-    for (std::size_t rank = 0; rank < ranks; ++rank) shares[rank] = cores[rank * cores.size() / ranks].cpus;
+    for (std::size_t rank = 0; rank < ranks; ++rank) shares[rank] = cores[rank % cores.size()].cpus;
     return shares;
   }
   auto core = cores.begin();
@@ -48,17 +49,22 @@ std::vector<IdSet> deal_evenly(const std::vector<Core>& cores, std::size_t ranks
   return shares;
 }
 
-std::vector<IdSet> deal_fastest(const std::vector<Core>& cores, std::size_t ranks) {
+int fast_kind_speed(const std::vector<int>& speeds) {
   // Cores of one kind differ by a few percent. A handful of fast ones are favoured or priority cores, not a kind.
   constexpr double same_kind = 0.85;
   constexpr std::size_t most_cores_per_fast_core = 5;
-  int best = 0;
-  for (const auto& core : cores) best = std::max(best, core.speed);
+  if (speeds.empty()) return 0;
+  const auto least = static_cast<int>(std::ceil(*std::max_element(speeds.begin(), speeds.end()) * same_kind));
+  const auto fast =
+      static_cast<std::size_t>(std::count_if(speeds.begin(), speeds.end(), [&](int speed) { return speed >= least; }));
+  return fast * most_cores_per_fast_core < speeds.size() ? 0 : least;
+}
+
+std::vector<IdSet> deal_fastest(const std::vector<Core>& cores, int fast_speed, std::size_t ranks) {
   std::vector<Core> fast;
   std::vector<Core> slow;
-  for (const auto& core : cores) (core.speed == 0 || core.speed >= best * same_kind ? fast : slow).push_back(core);
-  if (slow.empty() || fast.size() * most_cores_per_fast_core < cores.size() || ranks > cores.size())
-    return deal_evenly(cores, ranks);
+  for (const auto& core : cores) (core.speed == 0 || core.speed >= fast_speed ? fast : slow).push_back(core);
+  if (slow.empty() || fast.empty() || ranks > cores.size()) return deal_evenly(cores, ranks);
   if (ranks <= fast.size()) return deal_evenly(fast, ranks);
 
   std::vector<IdSet> shares(ranks);

@@ -18,6 +18,7 @@ Nics closest_nics(const Machine& machine, const PciDevice& device) {
         std::mismatch(device.bridges.begin(), device.bridges.end(), bridges.begin(), bridges.end());
     if (other != bridges.begin())
       return std::tuple(0, device.bridges.end() - own, bridges.end() - other, -nic.gigabits);
+    if (nic.pci.is_far != device.is_far) return std::tuple(3, 0L, 0L, -nic.gigabits);
     const bool same_node = nic.pci.cpus.empty() || nic.pci.cpus.intersects(node_cpus);
     return std::tuple(same_node ? 1 : machine.share_package(near, nic.pci.cpus) ? 2 : 3, 0L, 0L, -nic.gigabits);
   };

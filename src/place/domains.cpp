@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "place/deal_cores.hpp"
+
 namespace shunter {
 namespace {
 
@@ -106,7 +108,7 @@ std::vector<Domain> make_domains(const Machine& machine) {
   IdSet rest = machine.allowed_cpus;
   const auto add = [&](int node, const IdSet& cpus) {
     if (!cpus.intersects(rest)) return;
-    domains.push_back({node, cpus & rest});
+    domains.push_back({node, cpus & rest, cpus});
     rest -= domains.back().cpus;
   };
   for (const auto& node : machine.nodes) add(node.id, node.cpus);
@@ -114,9 +116,12 @@ std::vector<Domain> make_domains(const Machine& machine) {
   add(-1, machine.allowed_cpus);
 
   for (auto& domain : domains) {
+    std::vector<int> speeds;
     for (const auto& core : machine.cores) {
+      if (core.cpus.intersects(domain.all_cpus)) speeds.push_back(core.speed);
       if (core.cpus.intersects(domain.cpus)) domain.cores.emplace_back(core).cpus &= domain.cpus;
     }
+    domain.fast_speed = fast_kind_speed(speeds);
     std::sort(domain.cores.begin(), domain.cores.end(), [](const Core& a, const Core& b) {
       return std::pair(a.l3, a.cpus.first()) < std::pair(b.l3, b.cpus.first());
     });

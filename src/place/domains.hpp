@@ -8,6 +8,8 @@ namespace shunter {
 struct Domain {
   int node = -1;  ///< -1 for CPUs of no known node
   IdSet cpus{};
+  IdSet all_cpus{};           ///< permitted or not
+  int fast_speed = 0;         ///< see fast_kind_speed
   std::vector<Core> cores{};  ///< cut down to `cpus`, by L3 group
   std::vector<int> ranks{};   ///< in the order in which they are dealt cores
 };

@@ -49,6 +49,7 @@ class Planner {
       for (const auto& domain : domains_) deal_domain(domain);
       if (placement_.cpus == CpuMode::package) deal_spare_domains();
     }
+    warn_of_overlap();
     warn_of_distance();
     choose_memory();
     deal_nics(machine_, homes_, plan_.ranks);
@@ -159,12 +160,13 @@ class Planner {
     } else if (placement_.cpus == CpuMode::numa) {
       shares.assign(count, domain.cpus);
     } else {
-      shares = deal_fastest(domain.cores, count);
+      shares = deal_fastest(domain.cores, domain.fast_speed, count);
       if (count > domain.cores.size() && !domain.cores.empty()) {
         const IdSet ranks = as_set(domain.ranks);
-        warn(ranks, fmt::format("{} has {} for {} ranks, so {} must share; ask for more CPUs or run fewer ranks",
-                                name_domain(domain), counted(domain.cores.size(), "permitted core"), count,
-                                name_ranks(ranks)));
+        warn(ranks, fmt::format("{} has {} for {}{} ranks, so {} {} share; ask for more CPUs or run fewer ranks",
+                                name_domain(domain), counted(domain.cores.size(), "permitted core"),
+                                request_.viewpoint ? "up to " : "", count, name_ranks(ranks),
+                                request_.viewpoint ? "may" : "must"));
       }
     }
     for (std::size_t i = 0; i < count; ++i) rank(domain.ranks[i]).cpus |= shares[i];
@@ -205,6 +207,14 @@ class Planner {
     }
   }
 
+  void warn_of_overlap() {
+    const std::size_t each = request_.seats.front().gpus.size();
+    const std::size_t visible = request_.visibility.gpus.size();
+    if (each < 2 || each * request_.seats.size() <= visible || request_.viewpoint) return;
+    plan_.warnings.push_back(
+        {fmt::format("{} ranks with {} GPUs each overlap on the {} visible", request_.seats.size(), each, visible)});
+  }
+
   void warn_of_distance() {
     IdSet remote;
     IdSet unknown;
@@ -214,7 +224,9 @@ class Planner {
         if (!locality.empty() && !near.intersects(home(each.local_rank))) remote.insert(each.local_rank);
       }
       for (const auto& device : each.gpus) {
-        if (device.gpu && machine_.gpus[*device.gpu].pci.cpus.empty()) unknown.insert(each.local_rank);
+        if (!device.gpu) continue;
+        const PciDevice& pci = machine_.gpus[*device.gpu].pci;
+        if (pci.cpus.empty()) (pci.is_far ? remote : unknown).insert(each.local_rank);
       }
     }
     if (machine_.nodes_of(machine_.cpus).count() > 1) {
@@ -296,11 +308,11 @@ IdSet cpus_to_read(const Machine& machine, const Request& request, int rank) {
     for (const auto& locality : localities(machine, request.seats[other])) {
       const IdSet choices = domains_for(machine, domains, locality);
       // Where a rank has a choice of domains, every domain's size matters.
-      if (choices.count() > 1 || is_displaced(machine, locality)) return machine.allowed_cpus;
-      if (other == static_cast<std::size_t>(rank)) own |= domains[static_cast<std::size_t>(choices.first())].cpus;
+      if (choices.count() > 1 || is_displaced(machine, locality)) return machine.cpus;
+      if (other == static_cast<std::size_t>(rank)) own |= domains[static_cast<std::size_t>(choices.first())].all_cpus;
     }
   }
-  if (placement.cpus == CpuMode::package) return machine.allowed_cpus;
+  if (placement.cpus == CpuMode::package) return machine.cpus;
   return placement.cpus == CpuMode::exclusive && !request.mask_is_per_rank ? own : IdSet{};
 }
 

@@ -59,10 +59,6 @@ Expected<void> seat_by_gpu(Request& request) {
                 "ask for fewer; 'shunter topo' shows what is there");
   }
   if (visible == 0) return {};
-  if (each > 1 && each * request.seats.size() > visible) {
-    request.visibility.warnings.push_back(fmt::format("{} with {} GPUs each overlap on the {} visible",
-                                                      counted(request.seats.size(), "rank"), each, visible));
-  }
   for (std::size_t rank = 0; rank < request.seats.size(); ++rank)
     request.seats[rank] = seat_at(request.visibility, rank * each, each);
   return {};

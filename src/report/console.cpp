@@ -1,9 +1,11 @@
 #include "report/console.hpp"
 
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <set>
 
 #include "base/duration.hpp"
@@ -84,10 +86,9 @@ std::string explain_text(const Case& resolved) {
   constexpr std::size_t widest_value = 36;
   std::vector<Strings> rows;
   for (const auto& [key, setting] : resolved.settings.all()) {
-    const auto over = setting.because.find(", over ");
-    std::string origin = setting.origin + (setting.layer == Layer::matrix ? ", matrix" : "") +
-                         (over == std::string::npos ? "" : setting.because.substr(over));
-    if (setting.layer == Layer::defaults && setting.because != "nothing sets it") origin += ": " + setting.because;
+    std::string origin = setting.origin + (setting.layer == Layer::matrix ? ", matrix" : "");
+    if (!setting.replaced.empty()) origin += ", over " + setting.replaced;
+    if (setting.layer == Layer::defaults && setting.because != plain_default) origin += ": " + setting.because;
     rows.push_back({excerpt(key, 200), setting.value.toml(), origin});
   }
   // A long value gets a line of its own, so that it does not push all origins off the screen.
@@ -109,7 +110,7 @@ void RunView::on_start(const Case& resolved, const RunFolder& folder) {
           ? "once, unbound"
           : fmt::format("{}, launcher {}", counted(static_cast<std::size_t>(resolved.ranks_per_node), "rank"),
                         resolved.launcher);
-  console_.write(fmt::format("Running {}: {}\n  in {}\n", excerpt(resolved.name, 200), how, short_path(folder.path())));
+  show(fmt::format("Running {}: {}\n  in {}\n", excerpt(resolved.name, 200), how, short_path(folder.path())));
   limit_ = resolved.time_limit ? " of " + format_duration(*resolved.time_limit) : "";
   next_progress_ = console_.is_terminal ? 1 : 10;
 }
@@ -124,19 +125,27 @@ void RunView::on_placement(const Json& ranks) {
   // Otherwise they are in the output, from the ranks themselves.
   for (const auto& warning : quiet_ ? warnings : std::set<std::string>{})
     text += fmt::format("  warning: {}\n", warning);
-  console_.write(text);
+  show(text);
 }
 
 void RunView::on_output(std::string_view lines) {
   if (quiet_) return;
   if (status_shown_) next_progress_ = 0;
   clear_status();
-  console_.write(lines);
+  constexpr std::size_t most_unshown = 4 << 20;
+  if (unshown_.size() > most_unshown) show("", has_skipped_ ? 0 : 0.2);
+  if (unshown_.size() <= most_unshown) {
+    has_skipped_ = false;
+    show(lines);
+  } else if (!std::exchange(has_skipped_, true)) {
+    show("[output is not being read, so some is left out here; the log has all of it]\n");
+  }
 }
 
 void RunView::on_progress(double seconds, const std::vector<Series>& series) {
+  show("");
   // In a batch log, the program's own output is the progress; a line is added only now and then.
-  if (seconds < next_progress_) return;
+  if (seconds < next_progress_ || !unshown_.empty()) return;
   next_progress_ = seconds + (console_.is_terminal ? 0.5 : std::clamp(seconds / 2, 10.0, 600.0));
   std::string status = fmt::format("[{}{}]", format_duration(static_cast<int>(seconds)), limit_);
   for (const auto& each : series) {
@@ -146,7 +155,7 @@ void RunView::on_progress(double seconds, const std::vector<Series>& series) {
   }
   clear_status();
   status_shown_ = console_.is_terminal;
-  console_.write(console_.is_terminal ? excerpt(status, terminal_width(console_.fd) - 4) : status + "\n");
+  show(console_.is_terminal ? excerpt(status, terminal_width(console_.fd) - 4) : status + "\n");
 }
 
 void RunView::on_result(const Result& result, double seconds, const Strings& last_lines) {
@@ -157,11 +166,28 @@ void RunView::on_result(const Result& result, double seconds, const Strings& las
   for (const auto& line : last_lines) text += fmt::format("    {}\n", excerpt(line, 300));
   if (result.verdict == Verdict::fail && result.dir)
     text += fmt::format("  The whole log: {}\n", short_path(RunFolder(*result.dir).log()));
-  console_.write(text + "\n");
+  show_all(text + "\n");
+}
+
+void RunView::show(std::string_view text, double patience) {
+  unshown_ += text;
+  std::string_view rest = unshown_;
+  // A pipe that polls as writable takes PIPE_BUF bytes without blocking.
+  for (pollfd reader{console_.fd, POLLOUT, 0};
+       !rest.empty() && poll(&reader, 1, static_cast<int>(1000 * patience)) > 0;) {
+    const std::string_view piece = rest.substr(0, PIPE_BUF);
+    rest.remove_prefix(write_all(console_.fd, piece) ? piece.size() : rest.size());
+  }
+  unshown_.erase(0, unshown_.size() - rest.size());
+}
+
+void RunView::show_all(std::string_view text) {
+  show(text, 0.5);
+  while (!unshown_.empty() && interruptions_.count() == 0) show("", 0.5);
 }
 
 void RunView::clear_status() {
-  if (std::exchange(status_shown_, false)) console_.write("\r\x1b[K");
+  if (std::exchange(status_shown_, false)) show("\r\x1b[K");
 }
 
 }  // namespace shunter

@@ -28,7 +28,8 @@ std::string explain_text(const Case& resolved);
 class RunView : public RunObserver {
  public:
   /// `quiet` leaves out the ranks' output.
-  RunView(Console console, bool quiet) : console_(console), quiet_(quiet) {}
+  RunView(Console console, bool quiet, Interruptions& interruptions)
+      : console_(console), quiet_(quiet), interruptions_(interruptions) {}
 
   void on_start(const Case& resolved, const RunFolder& folder) override;
   void on_placement(const Json& ranks) override;
@@ -39,8 +40,15 @@ class RunView : public RunObserver {
  private:
   void clear_status();
 
+  /// A reader that has stalled, such as a pager, must not hold up the time limit or Ctrl-C. Text waits for it here.
+  void show(std::string_view text, double patience = 0);
+  void show_all(std::string_view text);
+
   Console console_;
   bool quiet_;
+  Interruptions& interruptions_;
+  std::string unshown_;
+  bool has_skipped_ = false;
   bool status_shown_ = false;
   double next_progress_ = 0;
   std::string limit_;

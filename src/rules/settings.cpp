@@ -34,6 +34,11 @@ std::string_view Value::kind_name() const {
       static_cast<std::size_t>(kind));
 }
 
+std::string Setting::origin_of(const Value& item) const {
+  if (item.line == 0 || layer == Layer::option) return origin;
+  return fmt::format("{}:{}", origin.substr(0, origin.rfind(':')), item.line);
+}
+
 void Settings::set(const std::string& key, Setting setting) {
   const std::string below = key + ".";
   for (auto it = settings_.lower_bound(below); it != settings_.end() && it->first.starts_with(below);)
@@ -41,7 +46,7 @@ void Settings::set(const std::string& key, Setting setting) {
   for (auto dot = key.find('.'); dot != std::string::npos; dot = key.find('.', dot + 1))
     settings_.erase(key.substr(0, dot));
   if (const Setting* earlier = find(key)) {
-    if (earlier->layer != Layer::defaults) setting.because += fmt::format(", over {}", earlier->origin);
+    if (earlier->layer != Layer::defaults) setting.replaced = earlier->origin;
     setting.position = earlier->position;
   }
   settings_.insert_or_assign(key, std::move(setting));

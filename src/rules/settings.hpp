@@ -13,6 +13,7 @@ struct Value {
   Kind kind = Kind::text;
   std::string text{};  ///< of any scalar; "1.10" stays "1.10"
   std::vector<Value> items{};
+  int line = 0;  ///< of an item of a list in a file
 
   static Value of_text(std::string text) { return {Kind::text, std::move(text)}; }
 
@@ -28,12 +29,19 @@ struct Value {
 /// Weakest first.
 enum class Layer { defaults, site, job, matrix, option };
 
+/// The reason of a default that depends on nothing.
+inline constexpr std::string_view plain_default = "nothing sets it";
+
 struct Setting {
   Value value;
   Layer layer = Layer::defaults;
   std::string origin{};  ///< "job.toml:14", "--set KEY" or "default"
   std::string because{};
-  int position = 0;  ///< keeps the order of the file, for metrics and matrix axes
+  int position = 0;        ///< keeps the order of the file, for metrics and matrix axes
+  std::string replaced{};  ///< the origin of the value that it overrode, unless that was a default
+
+  /// The origin, at the line of one item of its list.
+  [[nodiscard]] std::string origin_of(const Value& item) const;
 };
 
 /// Settings by dotted key, each knowing where it came from.

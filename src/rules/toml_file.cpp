@@ -48,10 +48,10 @@ class Flattener {
     for (const char c : source.begin.line <= lines_.size() ? lines_[source.begin.line - 1] : "") {
       if ((static_cast<unsigned char>(c) & 0xC0) != 0x80) ++column;
       if (column < source.begin.column) continue;
-      if (contains(",]}# \t", std::string_view(&c, 1))) break;
+      if (contains(",]}#", std::string_view(&c, 1))) break;
       if (c != '_') text += c;
     }
-    return text;
+    return std::string(trim(text));
   }
 
   [[nodiscard]] Value to_value(const toml::node& node) const {
@@ -62,7 +62,8 @@ class Flattener {
     if (node.is_table()) return {Value::Kind::table};
     if (!node.is_array()) return {Value::Kind::date, spelling(node)};
     Value list{Value::Kind::list};
-    for (const auto& item : *node.as_array()) list.items.push_back(to_value(item));
+    for (const auto& item : *node.as_array())
+      list.items.emplace_back(to_value(item)).line = static_cast<int>(item.source().begin.line);
     return list;
   }
 

@@ -91,3 +91,17 @@ def test_real_processes_that_share_a_cpu():
 def test_nothing_to_audit_is_not_a_pass(root):
     assert "no rank" in shunter("audit", "--sysroot", root, status=2).stderr
     assert "no process 77" in shunter("audit", "--sysroot", root, 77, status=2).stderr
+
+
+def test_a_rank_with_several_gpus_may_span_their_nodes(node):
+    root = node(numa_per_package=2, gpus=gpus_on(0, 2, 1, 3))
+    add_process(root, 10, open_mpi(1, 2, SHUNTER_GPUS_PER_RANK=2), "8-15,24-31", {1: 5000, 3: 5000})
+    assert problems(root, status=0) == []
+
+
+@pytest.mark.parametrize("mapping", ["file=/dev/zero\\040(deleted) dirty=9000", "file=/data/x anon=9000 dirty=9000"])
+def test_pinned_and_copied_pages_are_the_ranks_own(root, mapping):
+    add_process(root, 10, open_mpi(0, 2), "0-7", {0: 1000})
+    with (root / "proc/10/numa_maps").open("a") as maps:
+        maps.write(f"7f90 default {mapping} N1=9000 kernelpagesize_kB=4\n")
+    assert problems(root) == [("remote-memory", [10])]

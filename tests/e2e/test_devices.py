@@ -194,3 +194,43 @@ def test_garbage_in_any_file_never_stops_the_job(node, garbage):
         path.write_bytes(garbage)
         assert dry_run(root, torchrun(1, 2))["cpus"], path
         path.write_bytes(good)
+
+
+def test_tasks_with_the_same_mask_divide_it(node):
+    env = {"SLURM_CPU_BIND_TYPE": "mask_cpu:", "SLURM_CPU_BIND_LIST": "0xFF,0xFF00,0xFF,0xFF00"}
+    root = node(threads=1, allowed_cpus="8-15")
+    assert [dry_run(root, srun(rank, 4, **env))["cpus"] for rank in (1, 3)] == ["8-11", "12-15"]
+
+
+def test_private_gpus_in_a_partial_cpuset_get_disjoint_cores(node):
+    root = node(numa_per_package=2, gpus=gpus_on(3, 3, 1, 1, 0, 0, 2, 2), threads=1, allowed_cpus="0-15")
+    envs = [srun(rank, 4, CUDA_VISIBLE_DEVICES=gpu, SLURM_GPUS_PER_TASK=1) for rank, gpu in enumerate((2, 3, 6, 7))]
+    assert are_disjoint(dry_run(root, env)["cpus"] for env in envs)
+
+
+def test_several_private_gpus_for_each_task(node):
+    root = node(threads=1, gpus=gpus_on(0, 0, 1, 1))
+    plan = dry_run(root, srun(1, 2, CUDA_VISIBLE_DEVICES="2,3", SLURM_GPUS_ON_NODE=4), "--gpus-per-rank=2")
+    assert (plan["cpus"], plan["warnings"]) == ("8-15", [])
+
+
+def test_virtual_local_ranks_get_disjoint_cores(node):
+    root = node(gpus=gpus_on(0, 0, 1, 1))
+    envs = [torchrun(0, 4, RANK=rank, WORLD_SIZE=4, CUDA_VISIBLE_DEVICES=3 - rank) for rank in range(4)]
+    assert are_disjoint(dry_run(root, env)["cpus"] for env in envs)
+
+
+def test_a_cgroup_that_a_sockets_tasks_share_is_detected(node):
+    gpus = gpus_on(0, 0, 1, 1)
+    gpus[2].permitted = gpus[3].permitted = False
+    root = node(gpus=gpus)
+    assert "--gpu-bind=none" in dry_run(root, srun(0, 4, SLURM_GPUS_ON_NODE=4))["warnings"][0]
+    assert dry_run(root, srun(0, 4, SLURM_GPUS_ON_NODE=2))["warnings"] == []
+
+
+def test_cores_that_only_some_ranks_cannot_read_are_reported_once(node):
+    root = node(threads=1, gpus=gpus_on(0, 0, 1, 1))
+    for cpu in range(8, 16):
+        shutil.rmtree(root / f"sys/devices/system/cpu/cpu{cpu}/topology")
+    spoken = "".join(call(BIND, "--sysroot", root, "true", env=torchrun(rank, 4)).stderr for rank in range(4))
+    assert spoken.count("share a core") == 1

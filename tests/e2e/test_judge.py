@@ -24,7 +24,9 @@ def job(in_scratch_folder):
 
 
 def test_logs_are_one_run_and_need_no_last_newline():
-    Path("out").write_bytes(b"\x00\xff\n55: [default0]:speed: 470\r\n[1,0]<stdout>:speed: 480")
+    Path("out").write_bytes(
+        b"\xff\xfe\x00\x01junk\0\0\0\0\0\0\n55: [default0]:speed: 470\0\0\r\n[1,0]<stdout>:speed: 480"
+    )
     (case,) = shunter_json("judge", "job.toml", "out", "-", input="done")["cases"]
     assert (case["verdict"], case["metrics"]["speed"]["value"], case["metrics"]["speed"]["samples"]) == ("pass", 475, 2)
 

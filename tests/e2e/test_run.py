@@ -19,6 +19,7 @@ from harness import (
     run_case,
     shunter,
     shunter_json,
+    wait_until,
     write_job,
 )
 from launcher_contract import LINGER, LauncherContract, noted_pids
@@ -82,9 +83,12 @@ def test_one_failing_case_fails_the_call_but_not_the_other_cases():
 
 
 def test_the_time_limit_kills_ranks_that_ignore_term():
-    job = write_job("trap '' TERM; " + LINGER + "sleep 300", "resources.time_limit = '2s'\nlaunch.grace = '0.3s'")
+    job = write_job(
+        "trap '' TERM; " + LINGER + "printf stuck; sleep 300", "resources.time_limit = '2s'\nlaunch.grace = '0.3s'"
+    )
     case = run_case(job, status=1)
     assert (case["reasons"], case["exit_code"]) == (["the time limit of 2s was reached"], 124)
+    assert log_of(case).count("stuck") == 2
     assert not any(map(is_alive, noted_pids()))
 
 
@@ -111,7 +115,7 @@ def test_a_signal_is_named():
 
 
 def test_what_a_passing_job_leaves_running_is_ended():
-    run_case(write_job(LINGER))
+    assert "left in the background" in log_of(run_case(write_job(LINGER)))
     assert not any(map(is_alive, noted_pids()))
 
 
@@ -248,3 +252,17 @@ def test_a_terminal_shows_live_progress():
     os.close(terminal)
     assert "]  speed 42\r\x1b[K" in shown
     assert "\x1b[1;32mPASS" in shown
+
+
+def test_a_stalled_reader_does_not_hold_up_the_time_limit():
+    job = write_job("seq 2000000; sleep 300", "resources.time_limit = '2s'", ranks=1)
+    with subprocess.Popen([SHUNTER, "run", job], env=environment(), stdout=subprocess.PIPE) as run:
+        wait_until(lambda: list(Path().glob("shunter-runs/*/result.json")))
+        assert b"the time limit of 2s was reached" in run.stdout.read()
+
+
+def test_a_rank_that_only_lost_its_peer_is_not_blamed():
+    script = 'if [ $RANK = 0 ]; then echo "Connection closed by peer" >&2; exit 1; fi; sleep $PAUSE; exit 7'
+    case = run_case(write_job(script), env={"PAUSE": 0.2}, status=1)
+    assert (case["exit_code"], case["reasons"]) == (7, ["rank 1 failed first: it exited with status 7"])
+    assert "another rank" in run_case(write_job(script), env={"PAUSE": 300}, status=1)["reasons"][0]

@@ -61,8 +61,8 @@ def test_with_no_rank_it_binds_nothing_and_warns():
     assert "nothing is bound" in done.stderr
 
 
-def test_a_placement_option_binds_a_lone_process():
-    done = call(BIND, "--cpus", CPUS[-1], "--mem=none", "--", "sh", "-c", SHOW_CPUS)
+def test_named_cpus_bind_a_lone_process_whatever_it_inherited():
+    done = call("taskset", "-c", CPUS[0], BIND, "--cpus", CPUS[-1], "--mem=none", "--", "sh", "-c", SHOW_CPUS)
     assert done.stdout == f"cpus={CPUS[-1]}\n"
 
 

@@ -155,7 +155,8 @@ class Writer:
         path, chain = f"sys/devices/pci{device.pci[:7]}", [device.pci]
         if device.switch is not None:  # root port, upstream port, downstream port
             top = 0xE0 + 3 * device.switch
-            slot = [d for d in (*self.node.gpus, *self.node.nics) if d.switch == device.switch].index(device)
+            devices: list[Gpu | Nic] = [*self.node.gpus, *self.node.nics]
+            slot = [d for d in devices if d.switch == device.switch].index(device)
             path = f"sys/devices/pci{domain}:{top:02x}"
             chain[:0] = [
                 f"{domain}:{top:02x}:01.0",

@@ -32,7 +32,7 @@ TEST(Dumps, SyntheticStrings) {
 }
 
 TEST(Dumps, DramOwnsTheCpusThatHbmAndGpuMemoryShareWithIt) {
-  const Machine machine = read(R"(<object type="NUMANode" os_index="0" subtype="HBM" local_memory="1"/>
+  const Machine machine = read(R"(<object type="NUMANode" os_index="0" cpuset="0x3" subtype="HBM" local_memory="1"/>
                                   <object type="NUMANode" os_index="1" subtype="GPUMemory" local_memory="1"/>
                                   <object type="NUMANode" os_index="2" local_memory="1"/>)");
   EXPECT_EQ(machine.host_nodes().list(), "2");
@@ -56,6 +56,16 @@ TEST(Dumps, CountsPartitionsAndTilesButNoConsolesOrSwitches) {
   Strings buses;
   for (const auto& gpu : machine.gpus) buses.push_back(gpu.pci.address.substr(6, 1));
   EXPECT_EQ(join(buses, ""), "443355");
+}
+
+TEST(Dumps, TellsASocketThatWasCutOutFromAnUnknownOne) {
+  const auto in_package = [](std::string_view cpuset, int bus) {
+    return fmt::format(R"(<object type="Package" cpuset="{}">{}</object>)", cpuset, pci(bus, "0302 [10de:1db1]"));
+  };
+  const Machine machine = read(in_package("0xf", 1) + in_package("0x0", 2) + pci(3, "0302 [10de:1db1]"));
+  EXPECT_EQ(machine.gpus.at(0).pci.cpus.list(), "0-3");
+  EXPECT_TRUE(machine.gpus.at(1).pci.is_far);
+  EXPECT_TRUE(machine.gpus.at(2).pci.cpus.empty() && !machine.gpus.at(2).pci.is_far);
 }
 
 TEST(Dumps, KeepsOneFabric) {

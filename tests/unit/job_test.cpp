@@ -103,6 +103,28 @@ TEST(Secrets, TravelByNameAndAreNeverShown) {
   EXPECT_FALSE(is_secret_name("MAX_TOKENS") || is_secret_name("TOKENIZER_PATH"));
 }
 
+TEST(Secrets, DoubtfulNamesAreHiddenWhenPassedWholeAndFreeToUseOtherwise) {
+  const ResolveContext context{Environment({"WANDB_KEY=hunter2", "SORT_KEY=size"})};
+  const Resolution resolution = resolve_job(
+      {}, parse_job(head + "[env]\nA = '${WANDB_KEY}'\nB = 'by ${SORT_KEY}${eos_token:-.}'", "j"), {}, context);
+  ASSERT_EQ(problems(resolution), "");
+  EXPECT_EQ(resolution.cases[0].secrets.at("A"), "hunter2");
+  EXPECT_EQ(resolution.cases[0].env.at("B").str(), "by size.");
+}
+
+TEST(Warnings, NameSettingsThatDoNothing) {
+  EXPECT_TRUE(contains(only_case(head + "vars.steps = 1", {"vars.stpes=2"}).warnings.at(0), "did you mean 'steps'?"));
+  EXPECT_TRUE(only_case(head + "env.A = '${n}'", {"vars.n=2"}).warnings.empty());
+  for (const auto* text : {"launch.args = ['-x']", "env.RANK = 0", "launch.launcher = 'none'\nbind.mem = 'bind'"})
+    EXPECT_EQ(only_case(head + text).warnings.size(), 1U) << text;
+}
+
+TEST(Problems, EachItemOfAListIsCheckedAtItsOwnLine) {
+  const Errors errors = resolve(head + "sanity.expect = [\n'${nope}',\n'(',\n]").errors;
+  ASSERT_EQ(errors.size(), 2U);
+  EXPECT_EQ(errors[0].place + " " + errors[1].place, "/job.toml:4 /job.toml:5");
+}
+
 TEST(References, AreChosenBySiteThenGpuThenDefault) {
   const std::string job = head + "[metrics.m]\npattern = '(.)'\nreference = { lab = 1, b300 = 2, default = 3 }\n";
   const auto reference = [&](const std::string& site, const Strings& options = {}) {

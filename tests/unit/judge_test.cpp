@@ -30,7 +30,8 @@ TEST(LogLine, LosesLauncherPrefixes) {
 }
 
 TEST(LogLine, KeepsWhatOnlyLooksLikeAPrefix) {
-  for (const auto* line : {"12:30:01 done", "[2026-01-01 10:00:00] x", "[INFO]: x", "[3]: x", "[", "[]:", "step 5: x"})
+  for (const auto* line :
+       {"12:30:01 done", "[2026-01-01 10:00:00] x", "[INFO]: x", "[gpu0]: x", "[3]: x", "[", "[]:", "step 5: x"})
     EXPECT_EQ(without_prefixes(line), line);
 }
 

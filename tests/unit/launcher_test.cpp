@@ -49,6 +49,8 @@ TEST(Identity, TheInnermostLauncherWins) {
 
 TEST(Identity, ACopyOfTheOuterRankTakesTheOuterSize) {
   EXPECT_EQ(who(srun + "LOCAL_RANK=1"), "srun 1/2");
+  EXPECT_EQ(who(srun + "LOCAL_RANK=1 LOCAL_WORLD_SIZE=2 PMI_LOCAL_RANK=1 PMI_LOCAL_SIZE=2"), "srun 1/2");
+  EXPECT_EQ(who(srun + "LOCAL_RANK=1 LOCAL_WORLD_SIZE=4"), "torchrun-style 1/4");
   EXPECT_EQ(who(one_task + "LOCAL_RANK=0 WORLD_SIZE=2"), "srun 0/1");
   EXPECT_EQ(who(open_mpi + "LOCAL_RANK=0 SHUNTER_LOCAL_RANK=1"), "openmpi 1/2");
 }
@@ -75,7 +77,7 @@ TEST(Identity, ContradictionsAreErrors) {
 
 /// On a machine with CPUs 0-15.
 std::string granted(const std::string& variables, std::string_view inherited, std::string_view launcher,
-                    bool insist = false) {
+                    Insistence insist = Insistence::none) {
   const Environment env = env_of(variables);
   const Masks masks{ids("0-15"), ids(inherited), ids("0-15"),
                     launcher.empty() ? std::nullopt : std::optional(ids(launcher))};
@@ -101,9 +103,15 @@ TEST(InheritedMask, WideningNeverLeavesASlurmAllocation) {
 TEST(InheritedMask, SrunsMasksAreKeptUnlessSharedOrOverruled) {
   const std::string masks = srun + "SLURM_CPUS_ON_NODE=8 SLURM_CPU_BIND_TYPE=mask_cpu: SLURM_CPU_BIND_LIST=";
   EXPECT_EQ(granted(masks + "0x0F,0xF0", "4-7", ""), "keep 4-7");
-  EXPECT_EQ(granted(masks + "0x0F,0xF0", "4-7", "", true), "divide 0-7");
-  EXPECT_EQ(granted(masks + "0xFF0F,0xF0", "4-7", "", true), "keep 4-7");
+  EXPECT_EQ(granted(masks + "0x0F,0xF0", "4-7", "", Insistence::mode), "divide 0-7");
+  EXPECT_EQ(granted(masks + "0xFF0F,0xF0", "4-7", "", Insistence::mode), "keep 4-7");
   EXPECT_EQ(granted(masks + "0xFF", "0-7", ""), "divide 0-7");
+}
+
+TEST(InheritedMask, NamedCpusMayLieOutsideItButNotOutsideAnAllocation) {
+  EXPECT_EQ(granted(open_mpi, "2-3", "0-15", Insistence::named), "divide 0-15");
+  EXPECT_EQ(granted(srun + "SLURM_CPUS_ON_NODE=2", "2-3", "", Insistence::named), "divide 2-3");
+  EXPECT_EQ(granted("FLUX_TASK_LOCAL_ID=0", "2-3", "2-3", Insistence::named), "divide 2-3");
 }
 
 TEST(InheritedMask, OtherLaunchersAreComparedWithTheirOwnMask) {

@@ -61,11 +61,13 @@ TEST(Place, SmallDifferencesAndAFewFavouredCoresAreNoKind) {
   EXPECT_EQ(all(plan_for(machine, 1)), "0-15");
   machine.cores[0].speed = machine.cores[1].speed = 4600;
   EXPECT_EQ(all(plan_for(machine, 1)), "0-15");
+  machine.allowed_cpus = ids("0-3");
+  EXPECT_EQ(all(plan_for(machine, 1)), "0-3");
 }
 
 TEST(Place, MoreRanksThanCoresShareAndAreTold) {
   const Plan plan = plan_for(make_machine({.packages = 1, .cores_per_node = 2}), 4);
-  EXPECT_EQ(all(plan), "0,2 0,2 1,3 1,3");
+  EXPECT_EQ(all(plan), "0,2 1,3 0,2 1,3");
   EXPECT_TRUE(warns(plan, "must share"));
 }
 

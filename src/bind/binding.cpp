@@ -1,12 +1,11 @@
 #include "bind/binding.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "bind/inherited.hpp"
 #include "machine/kernel.hpp"
 #include "machine/read.hpp"
-#include "place/domains.hpp"
+#include "place/stand_ins.hpp"
 
 namespace shunter {
 namespace {
@@ -54,9 +53,9 @@ class Decision {
     }
     if (grant.is_per_rank || private_gpus || names_one_device(env_)) request.viewpoint = Viewpoint{rank(), rank()};
     if (!grant.sharers.empty()) {
-      keep_only(grant.sharers, request);
+      seat_only(grant.sharers, rank(), request);
     } else if (private_gpus) {
-      allow_for_unseen_peers(request);
+      seat_stand_ins(machine(), rank(), request);
     } else if (visible == 1 && binding_.local_size > 1 && machine().gpus.size() > 1 && !grant.is_per_rank) {
       binding_.notes.emplace_back(
           "all of the node's ranks are taken to share the one visible GPU; if each has its own, let --visible own "
@@ -137,55 +136,6 @@ class Decision {
     warn_for_node(
         "a device cgroup hides each task's GPUs from the others, which breaks CUDA IPC and NCCL's peer-to-peer; "
         "run srun with --gpu-bind=none or --gres-flags=allow-task-sharing");
-  }
-
-  /// The ranks with another mask have no part in dealing out this one.
-  void keep_only(const std::vector<int>& sharers, Request& request) const {
-    if (placement_.cpus == CpuMode::lists) return;
-    std::vector<Seat> seats;
-    for (const int other : sharers) {
-      if (other == rank()) request.viewpoint = Viewpoint{static_cast<int>(seats.size()), rank()};
-      seats.push_back(request.seats[static_cast<std::size_t>(other)]);
-    }
-    request.seats = std::move(seats);
-  }
-
-  /// Seeing only its own GPUs, a rank must assume that all the others crowd onto their node. Knowing that each has
-  /// GPUs to itself, it can instead seat a stand-in at every other GPU of the machine, as they all will.
-  void allow_for_unseen_peers(Request& request) {
-    const Seat own = request.seats[static_cast<std::size_t>(rank())];
-    const auto& gpus = machine().gpus;
-    if (own.gpus.size() != request.visibility.gpus.size() || placement_.cpus == CpuMode::lists || !stand_ins_help(own))
-      return;
-    // By address, the one order that does not depend on which GPUs a rank may see.
-    std::vector<std::size_t> order(gpus.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::stable_sort(order.begin(), order.end(),
-                     [&](std::size_t a, std::size_t b) { return gpus[a].pci.address < gpus[b].pci.address; });
-    std::vector<Seat> seats((order.size() + own.gpus.size() - 1) / own.gpus.size());
-    for (std::size_t i = 0; i < order.size(); ++i) seats[i / own.gpus.size()].gpus.push_back({order[i]});
-    const auto mine = std::find_if(seats.begin(), seats.end(), [&](const Seat& seat) {
-      return std::is_permutation(seat.gpus.begin(), seat.gpus.end(), own.gpus.begin(), own.gpus.end(),
-                                 [](const VisibleGpu& a, const VisibleGpu& b) { return a.gpu == b.gpu; });
-    });
-    if (mine == seats.end()) return;
-    *mine = own;
-    request.viewpoint = Viewpoint{static_cast<int>(mine - seats.begin()), rank()};
-    request.seats = std::move(seats);
-  }
-
-  /// Not where a NUMA node has more GPUs than the job has ranks. The ranks of one node may decide that among
-  /// themselves only if no GPU elsewhere could send its rank there.
-  bool stand_ins_help(const Seat& own) {
-    const auto domains = make_domains(machine());
-    const IdSet home = domains_for(machine(), domains, localities(machine(), own).front());
-    std::size_t neighbours = 0;
-    for (const auto& gpu : machine().gpus) {
-      const IdSet choices = domains_for(machine(), domains, gpu.pci.cpus);
-      if (domains.size() > 1 && (choices.count() > 1 || is_displaced(machine(), gpu.pci.cpus))) return true;
-      neighbours += choices == home ? 1 : 0;
-    }
-    return neighbours <= own.gpus.size() * static_cast<std::size_t>(binding_.local_size);
   }
 
   void place_own_seat(const Request& request) {

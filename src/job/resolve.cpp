@@ -3,7 +3,7 @@
 #include "base/duration.hpp"
 #include "base/files.hpp"
 #include "bind/arguments.hpp"
-#include "job/layers.hpp"
+#include "job/advice.hpp"
 #include "job/names.hpp"
 #include "job/schema.hpp"
 
@@ -13,26 +13,6 @@ namespace {
 bool is_needed_to_judge(std::string_view key) {
   return key == "name" || key == "site.name" || key == "node.gpu" || key.starts_with("sanity.") ||
          key.starts_with("metrics.");
-}
-
-/// What to write in place of a command that starts with a launcher or a binder.
-std::optional<std::string> advice_for_command(const std::vector<LateText>& command) {
-  const std::string first = command.front().str();
-  std::string_view program = base_name(first);
-  if (program.starts_with("python")) {
-    for (std::size_t i = 1; i + 1 < command.size() && command[i].str().starts_with('-'); ++i) {
-      const std::string module = command[i + 1].str();
-      if (command[i].str() == "-m" && (module == "torch.distributed.run" || module == "torch.distributed.launch"))
-        program = "torchrun";
-    }
-  }
-  if (program.starts_with("mpirun") || program.starts_with("mpiexec")) program = "mpirun";
-  if (program == "gpurun") return "leave gpurun out, and put its flags under [bind]: gpurun = [\"-m\"]";
-  if (program == "shunter-bind") return "leave it out: every rank is bound already, as [bind] says";
-  if (program != "torchrun" && program != "srun" && program != "mpirun" && program != "horovodrun") return std::nullopt;
-  return fmt::format(
-      R"(give one rank's program, and under [launch] write launcher = "{}"; or launcher = "none" to run the command once as it is)",
-      program);
 }
 
 /// Builds the typed Case from one point of the matrix.
@@ -72,7 +52,7 @@ class CaseBuilder {
     build_command();
     build_environment();
     build_binding();
-    warn_of_idle_settings();
+    for (auto& warning : warnings_for(case_, job_, names_)) case_.warnings.push_back(std::move(warning));
     return std::move(case_);
   }
 
@@ -240,41 +220,6 @@ class CaseBuilder {
                                     R"(give only flags that bind, one to an item: ["-md", "2"])"});
     }
     case_.placement = parsed->placement;
-
-    const bool is_mpi = case_.launcher == "mpirun" || settings().find("launch.mpi") != nullptr;
-    if (is_mpi && case_.ranks_per_node > 1 && !uses_gpurun && !settings().is_given("bind.visible") &&
-        names_.gpus_per_node() > 1) {
-      case_.warnings.emplace_back(
-          "every rank of this MPI job sees all GPUs, so a program that takes device 0 puts them all on one. "
-          R"(Set bind.visible to "own" for such a program, or to "all" if it picks its GPU by local rank)");
-    }
-  }
-
-  /// Settings that the user would expect to matter.
-  void warn_of_idle_settings() {
-    const auto warn = [&](const std::string& key, std::string_view why) {
-      const Setting* setting = settings().find(key);
-      if (setting != nullptr && setting->layer >= Layer::job)
-        case_.warnings.push_back(fmt::format("{}: {} {}", setting->origin, key, why));
-    };
-    const std::string no_effect = fmt::format("has no effect with launcher '{}'", case_.launcher);
-    if (case_.launcher == "local" || case_.launcher == "none") {
-      for (const auto* key : {"launch.args", "launch.program"}) warn(key, no_effect);
-    }
-    if (case_.launcher != "srun") warn("launch.mpi", no_effect);
-    for (const auto& name : case_.launcher == "none" ? settings().names_under("bind.") : Strings{})
-      warn("bind." + name, no_effect);
-    for (const auto* key : {"env.RANK", "env.LOCAL_RANK", "env.WORLD_SIZE", "env.LOCAL_WORLD_SIZE"}) {
-      if (case_.launcher != "none") warn(key, "replaces the value that the launcher gives each rank");
-    }
-    const Strings vars = settings().names_under("vars.");
-    for (const auto& name : vars) {
-      const Setting& setting = *settings().find("vars." + name);
-      const bool in_matrix = std::any_of(job_.matrix.begin(), job_.matrix.end(),
-                                         [&](const Axis& axis) { return axis.key == "vars." + name; });
-      if (setting.layer != Layer::option || !setting.replaced.empty() || in_matrix || names_.has_used(name)) continue;
-      warn("vars." + name, "is not used by the job; " + suggest(name, vars, "check its name"));
-    }
   }
 
   const LayeredCase& layered_;

@@ -90,17 +90,17 @@ class LocalRun {
     // Time for a launcher to end the others in its own way, or for the rank that went first to finish exiting.
     constexpr double head_start = 2;
     const bool ended_by_others = terminator_.begun() || ended.exit.signal == SIGTERM;
-    if (blame_is_open_ && !ended.lost_peer && !ended_by_others) outcome_.failures.clear();
+    if (outcome_.lost_peer && !ended.lost_peer && !ended_by_others) outcome_.failures.clear();
     if (!outcome_.failures.empty()) return;
-    blame_is_open_ = ended.lost_peer && launch_.ranks > 1;
+    outcome_.lost_peer = ended.lost_peer && launch_.ranks > 1;
     const std::string who = case_.launcher == "none" ? "the command"
                             : launch_.ranks == 1     ? "rank 0"
                                                      : fmt::format("rank {} failed first: it", ended.rank);
     const std::string_view caveat =
-        blame_is_open_ ? ", having lost its connection to another rank, whose error may be the cause" : "";
+        outcome_.lost_peer ? ", having lost its connection to another rank, whose error may be the cause" : "";
     note_failure(fmt::format("{} {}{}", who, describe(ended.exit), caveat), ended.exit.code);
-    outcome_.failed_rank = blame_is_open_ ? std::nullopt : std::optional(ended.rank);
-    stop_at_ = monotonic_seconds() + (launch_.commands.front().rank && !blame_is_open_ ? 0 : head_start);
+    outcome_.failed_rank = ended.rank;
+    stop_at_ = monotonic_seconds() + (launch_.commands.front().rank && !outcome_.lost_peer ? 0 : head_start);
   }
 
   void read_rank_exits() {
@@ -149,7 +149,7 @@ class LocalRun {
   Terminator terminator_;
   std::map<int, const Command*> running_;
   IdSet finished_;
-  bool blame_is_open_ = false;
+
   double started_ = monotonic_seconds();
   std::optional<double> stop_at_;
   Outcome outcome_;

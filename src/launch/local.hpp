@@ -29,6 +29,7 @@ struct Outcome {
   int exit_code = 0;
   Strings failures;  ///< the first cause first
   std::optional<int> failed_rank;
+  bool lost_peer = false;  ///< that rank failed for want of another
 };
 
 /// Runs a launch on this machine until no process of it is left. When a rank fails, the time limit passes or

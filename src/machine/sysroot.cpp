@@ -55,7 +55,7 @@ Expected<Sysroot> Sysroot::from_capture(std::string_view text, const std::string
                   fmt::format("{}:{}", path, i + 1));
     }
     root.answers_[fmt::format("{}\t{}", fields[0], trim(fields[1]))] =
-        fields.size() == 3 ? unescape_line(fields[2]) : "";
+        fields.size() == 3 ? unescape_line(trim(fields[2])) : "";
   }
   return fail("the capture is cut off", "copy it again", fmt::format("{}:{}", path, lines.size()));
 }

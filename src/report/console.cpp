@@ -162,7 +162,7 @@ void RunView::on_result(const Result& result, double seconds, const Strings& las
   clear_status();
   std::string text = result_text(result, console_.colour);
   text.insert(text.find('\n'), fmt::format(" ({})", format_duration(seconds)));
-  if (!last_lines.empty()) text += "  Its last lines:\n";
+  if (!last_lines.empty()) text += "  Last lines:\n";
   for (const auto& line : last_lines) text += fmt::format("    {}\n", excerpt(line, 300));
   if (result.verdict == Verdict::fail && result.dir)
     text += fmt::format("  The whole log: {}\n", short_path(RunFolder(*result.dir).log()));

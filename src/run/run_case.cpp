@@ -70,7 +70,15 @@ class Follower {
   double started_ = monotonic_seconds();
 };
 
-Strings last_lines(const RunFolder& folder, const std::string& prefix) {
+/// Whether a line of the log may tell why the run failed.
+bool tells_of_failure(std::string_view line, const Outcome& outcome, bool has_ranks) {
+  if (!has_ranks || !outcome.failed_rank) return !trim(line).empty();
+  const auto colon = line.find(": ");
+  const auto rank = colon == std::string_view::npos ? std::nullopt : parse_int(line.substr(0, colon));
+  return rank && (rank == outcome.failed_rank) != outcome.lost_peer && !trim(line.substr(colon + 1)).empty();
+}
+
+Strings last_lines(const RunFolder& folder, const Outcome& outcome, bool has_ranks) {
   constexpr long window = 1 << 20;
   constexpr std::size_t most = 8;
   const auto log = open_to_read(folder.log());
@@ -81,7 +89,7 @@ Strings last_lines(const RunFolder& folder, const std::string& prefix) {
   const auto lines = split(text, '\n');
   Strings kept;
   for (auto line = lines.rbegin(); line != lines.rend() - (is_cut ? 1 : 0) && kept.size() < most; ++line) {
-    if (line->starts_with(prefix) && !trim(line->substr(prefix.size())).empty()) kept.emplace(kept.begin(), *line);
+    if (tells_of_failure(*line, outcome, has_ranks)) kept.emplace(kept.begin(), *line);
   }
   return kept;
 }
@@ -110,10 +118,7 @@ Expected<Result> run_case(const Case& resolved, const std::string& root, LaunchC
   while (follower.follow(true)) {
   }
 
-  const Strings tail =
-      outcome.failures.empty()
-          ? Strings{}
-          : last_lines(folder, outcome.failed_rank && has_ranks ? fmt::format("{}: ", *outcome.failed_rank) : "");
+  const Strings tail = outcome.failures.empty() ? Strings{} : last_lines(folder, outcome, has_ranks);
   if (!follower.failure().empty()) outcome.failures.push_back(follower.failure());
   const auto placed =
       write_file(folder.placement(),

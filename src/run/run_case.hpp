@@ -19,7 +19,7 @@ class RunObserver {
   virtual void on_output(std::string_view lines) = 0;
   virtual void on_progress(double seconds, const std::vector<Series>& series) = 0;
 
-  /// `last_lines` are those of the rank that failed first, or of the log; none for a pass.
+  /// `last_lines` are those most likely to hold the cause; none unless the launch failed.
   virtual void on_result(const Result& result, double seconds, const Strings& last_lines) = 0;
 };
 

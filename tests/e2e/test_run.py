@@ -266,3 +266,9 @@ def test_a_rank_that_only_lost_its_peer_is_not_blamed():
     case = run_case(write_job(script), env={"PAUSE": 0.2}, status=1)
     assert (case["exit_code"], case["reasons"]) == (7, ["rank 1 failed first: it exited with status 7"])
     assert "another rank" in run_case(write_job(script), env={"PAUSE": 300}, status=1)["reasons"][0]
+
+
+def test_a_failure_shows_the_last_lines_of_its_rank():
+    text = shunter("run", write_job("echo words of $RANK; sleep 0.3; exit $RANK"), "--quiet", status=1).stdout
+    assert "1: words of 1" in text
+    assert "words of 0" not in text

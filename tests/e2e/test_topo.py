@@ -65,12 +65,12 @@ def test_a_capture_replays_without_the_machine(preset, name):
 
 
 def test_a_capture_survives_email_but_not_being_cut(node):
-    root = node(allowed_cpus="17-31")
+    root = node(allowed_cpus="17-31", gpus=[Gpu("0000:10:00.0", 1)])
     shunter("topo", "--sysroot", root, "--capture", "node.txt")
     expected = dry_run(root, torchrun(0, 2))
     shutil.rmtree(root)
     text = Path("node.txt").read_text()
-    Path("mailed.txt").write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
+    Path("mailed.txt").write_bytes(b"\xef\xbb\xbf" + text.replace("\n", " \r\n").encode())
     assert dry_run("mailed.txt", torchrun(0, 2)) == expected
     Path("cut.txt").write_text(text[: text.index("\n", len(text) // 2)])
     assert "cut off" in shunter("topo", "--sysroot", "cut.txt", status=2).stderr

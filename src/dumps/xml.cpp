@@ -9,6 +9,12 @@ namespace {
 
 constexpr std::size_t deepest = 100;
 
+// Newer expat deprecates this for a 64-bit twin that older releases lack.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+unsigned long current_line(XML_Parser parser) { return XML_GetCurrentLineNumber(parser); }
+#pragma GCC diagnostic pop
+
 struct Builder {
   XML_Parser parser;
   std::vector<XmlElement> open{XmlElement{}};
@@ -22,8 +28,7 @@ struct Builder {
 
 void on_start(void* data, const XML_Char* name, const XML_Char** attributes) {
   auto& builder = *static_cast<Builder*>(data);
-  XmlElement& element =
-      builder.open.emplace_back(XmlElement{.name = name, .line = XML_GetCurrentLineNumber(builder.parser)});
+  XmlElement& element = builder.open.emplace_back(XmlElement{.name = name, .line = current_line(builder.parser)});
   for (; *attributes != nullptr; attributes += 2) element.attributes[attributes[0]] = attributes[1];
   if (builder.open.size() > deepest)
     builder.refuse(fmt::format("elements are nested deeper than the limit of {}", deepest));
@@ -69,7 +74,7 @@ Expected<XmlElement> parse_xml(std::string_view text, const std::string& source)
                             : cut_off                ? "the file is cut off"
                                                      : XML_ErrorString(code);
   return fail("broken XML: " + cause, "dump the machine again: lstopo --whole-io --of xml FILE",
-              fmt::format("{}:{}", source, XML_GetCurrentLineNumber(parser.get())));
+              fmt::format("{}:{}", source, current_line(parser.get())));
 }
 
 }  // namespace shunter

@@ -13,3 +13,12 @@ foreach(header fmt/core.h tl/expected.hpp nlohmann/json.hpp toml++/toml.h CLI/CL
   find_path(${folder} ${header} REQUIRED)
   target_include_directories(shunter_headers SYSTEM INTERFACE ${${folder}})
 endforeach()
+
+include(CheckCXXSourceCompiles)
+set(CMAKE_REQUIRED_INCLUDES ${fmt_core_h_DIR} ${PROJECT_SOURCE_DIR}/src)
+check_cxx_source_compiles([[
+  #include "base/fmt_instance.cpp"
+  int main() { return fmt::format("{}", 1.5).empty(); }]] SHUNTER_FMT_COMPILES_ONCE)
+if(NOT SHUNTER_FMT_COMPILES_ONCE)
+  target_compile_definitions(shunter_headers INTERFACE FMT_HEADER_ONLY)
+endif()

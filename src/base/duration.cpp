@@ -1,10 +1,9 @@
 #include "base/duration.hpp"
 
-#include <fmt/core.h>
-
 #include <array>
 #include <ctime>
 
+#include "base/format.hpp"
 #include "base/text.hpp"
 
 namespace shunter {

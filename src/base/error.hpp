@@ -1,10 +1,10 @@
 #pragma once
 
-#include <fmt/core.h>
-
 #include <string>
 #include <tl/expected.hpp>
 #include <vector>
+
+#include "base/format.hpp"
 
 namespace shunter {
 

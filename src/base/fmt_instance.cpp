@@ -1,5 +1,6 @@
-// fmt's headers, compiled once. No fmt library is linked (Debian has no static one), and every other
-// file needs only the light <fmt/core.h>.
+// fmt's headers, compiled once: no fmt library is linked, since Debian has no static one. Where this does not
+// suit the installed version, cmake/Dependencies.cmake falls back on FMT_HEADER_ONLY, which builds more slowly.
+#ifndef FMT_HEADER_ONLY
 #include <fmt/format-inl.h>
 
 FMT_BEGIN_NAMESPACE
@@ -11,3 +12,4 @@ template void vformat_to(buffer<char>&, string_view, vformat_args<>::type, local
 #endif
 }  // namespace detail
 FMT_END_NAMESPACE
+#endif

@@ -1,9 +1,8 @@
 #include "base/id_set.hpp"
 
-#include <fmt/core.h>
-
 #include <bit>
 
+#include "base/format.hpp"
 #include "base/text.hpp"
 
 namespace shunter {

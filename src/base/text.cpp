@@ -1,10 +1,10 @@
 #include "base/text.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+
+#include "base/format.hpp"
 
 namespace shunter {
 namespace {

@@ -1,11 +1,12 @@
 #include "machine/kernel.hpp"
 
-#include <fmt/core.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+
+#include "base/format.hpp"
 
 namespace shunter::kernel {
 namespace {

@@ -1,8 +1,8 @@
 #include "machine/priority_cores.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+
+#include "base/format.hpp"
 
 namespace shunter {
 namespace {

@@ -1,9 +1,9 @@
 #include "machine/visible.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cstdlib>
+
+#include "base/format.hpp"
 
 namespace shunter {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include "base/format.hpp"
 #include "place/plan.hpp"
 
 namespace shunter {

@@ -149,7 +149,7 @@ TEST(Property, TheLiteralPrefilterNeverChangesAMatch) {
         const auto found = pattern->may_match(line) ? pattern->find(line, 0) : std::nullopt;
         RC_LOG() << source << " on " << line << "\n";
         RC_ASSERT(found.has_value() == matches);
-        RC_ASSERT(!found || line.data() + found->begin == whole.data());
+        if (found) RC_ASSERT(found->begin == static_cast<std::size_t>(whole.data() - line.data()));
       }
     }
   }));

@@ -125,6 +125,7 @@ def main() -> None:
     if losses[-1] < losses[0]:
         say(f"the loss fell from {losses[0]:.2f} to {losses[-1]:.2f}")
     say("training done")
+    dist.barrier()  # without it, gloo in PyTorch 1.13 can hang on the way out
     dist.destroy_process_group()
 
 

@@ -125,8 +125,10 @@ def main() -> None:
     if losses[-1] < losses[0]:
         say(f"the loss fell from {losses[0]:.2f} to {losses[-1]:.2f}")
     say("training done")
-    dist.barrier()  # without it, gloo in PyTorch 1.13 can hang on the way out
+    dist.barrier()
     dist.destroy_process_group()
+    # gloo's threads may still be freeing tensors, and abort or hang if Python shuts down under them.
+    os._exit(0)
 
 
 if __name__ == "__main__":

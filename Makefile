@@ -7,7 +7,7 @@ PYTEST = /usr/bin/python3 -m pytest
 build:
 	@scripts/setup build
 	cmake --preset release $(CMAKE_ARGS)
-	cmake --build --preset release --target shunter shunter-bind
+	cmake --build --preset release --target programs
 
 demo: build
 	build/bin/shunter topo
@@ -22,7 +22,7 @@ test:
 	scripts/with-torch $(PYTEST) tests/e2e tests/conformance
 
 test-full: build
-	@scripts/setup test torch full
+	@scripts/setup test torch full apptainer horovod easybuild reframe
 	scripts/with-torch tests/support/with-slurm $(PYTEST) tests/full
 
 test-sanitize:
@@ -42,8 +42,8 @@ format:
 	scripts/lint --fix
 
 bench: build
-	@scripts/setup test bench
-	PYTHONPATH=tests/support /usr/bin/python3 bench/run.py --reframe "$$(scripts/setup --tools-dir)/bench/bin/reframe" $(BENCH)
+	@scripts/setup test bench reframe easybuild
+	PYTHONPATH=tests/support /usr/bin/python3 bench/run.py $(BENCH)
 
 clean:
 	rm -rf build build-sanitize

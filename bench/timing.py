@@ -1,6 +1,7 @@
 """Timing whole commands against a peer, in the same run."""
 
 import json
+import os
 import shlex
 import statistics
 import subprocess
@@ -11,6 +12,12 @@ from pathlib import Path
 
 Command = Sequence[str | Path]
 ROUNDS = 5
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = ROOT / os.environ.get("SHUNTER_BUILD", "build")
+SHUNTER = BUILD / "bin/shunter"
+BIND = BUILD / "bin/shunter-bind"
+TOOLS = Path(subprocess.check_output([ROOT / "scripts/setup", "--tools-dir"], text=True).strip())
+PLAIN = {"PATH": os.environ["PATH"], "HOME": os.environ.get("HOME", "/")}
 
 
 @dataclass

@@ -1,7 +1,10 @@
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/version.hpp
      CONTENT "#pragma once\n#define SHUNTER_VERSION \"${PROJECT_VERSION}\"\n")
-shunter_embed(lost-peer.txt)
-shunter_embed(priority-cpus.tsv)
+file(GLOB data_names CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/data ${PROJECT_SOURCE_DIR}/data/*)
+list(REMOVE_ITEM data_names rules)
+foreach(name IN LISTS data_names)
+  shunter_embed(${name})
+endforeach()
 
 # A folder includes only those above it; scripts/check-layers reads the order from here.
 shunter_layer(base)
@@ -9,12 +12,16 @@ shunter_layer(machine)
 shunter_layer(place)
 shunter_layer(bind)
 shunter_layer(dumps EXPAT::EXPAT PkgConfig::HWLOC)
-shunter_layer(rules)
+shunter_layer(rules shunter_lua)
+shunter_layer(megatron PkgConfig::YAML)
+shunter_layer(plugin)
+shunter_layer(tune)
 shunter_layer(judge PkgConfig::RE2)
 shunter_layer(job)
-shunter_layer(history)
+shunter_layer(history PkgConfig::SQLITE)
 shunter_layer(launch)
 shunter_layer(run Threads::Threads)
+shunter_layer(stack Threads::Threads)
 shunter_layer(report)
 shunter_layer(cli)
 
@@ -27,6 +34,9 @@ if(NOT SHUNTER_SANITIZE)
   target_link_options(shunter-bind PRIVATE -static)
 endif()
 install(TARGETS shunter shunter-bind)
+
+add_custom_target(programs DEPENDS shunter shunter-bind)
+include(plugin/plugin.cmake OPTIONAL)
 
 # Outside bin/, so that it replaces AMD's gpurun only for those who put this folder on their PATH.
 set(gpurun_link ${PROJECT_BINARY_DIR}/libexec/shunter/gpurun)

@@ -75,6 +75,25 @@ std::string format_duration(double seconds) {
   return fmt::format("{} h {} min", whole / hour, whole % hour / minute);
 }
 
+namespace {
+
+std::string format_time(const char* format, const std::tm* parts) {
+  std::array<char, 64> text{};
+  return {text.data(), parts == nullptr ? 0 : std::strftime(text.data(), text.size(), format, parts)};
+}
+
+}  // namespace
+
+std::string format_utc(std::time_t time) {
+  std::tm parts{};
+  return format_time("%Y-%m-%dT%H:%M:%SZ", gmtime_r(&time, &parts));
+}
+
+std::string format_local_time(const char* format, std::time_t time) {
+  std::tm parts{};
+  return format_time(format, localtime_r(&time, &parts));
+}
+
 double monotonic_seconds() {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC, &now);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ctime>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,12 @@ namespace shunter {
 std::optional<double> parse_duration(std::string_view text);
 
 std::string format_duration(double seconds);
+
+/// "2026-01-31T12:00:00Z"
+std::string format_utc(std::time_t time);
+
+/// `format` is strftime's.
+std::string format_local_time(const char* format, std::time_t time);
 
 /// Seconds on a clock that never jumps.
 double monotonic_seconds();

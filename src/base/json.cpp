@@ -95,6 +95,12 @@ const Json& Json::operator[](std::string_view key) const {
   return found == keys_.end() ? absent : items_[static_cast<std::size_t>(found - keys_.begin())];
 }
 
+bool Json::operator==(const Json& other) const {
+  if (kind_ != other.kind_) return is_numeric() && other.is_numeric() && number() == other.number();
+  return integer_ == other.integer_ && number_ == other.number_ && text_ == other.text_ && keys_ == other.keys_ &&
+         items_ == other.items_;
+}
+
 std::string Json::pretty() const { return dump(*this, 2); }
 
 std::string Json::line() const { return dump(*this, -1); }

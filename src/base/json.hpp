@@ -35,6 +35,9 @@ class Json {
   void merge(const Json& other);
 
   [[nodiscard]] Kind kind() const { return kind_; }
+  [[nodiscard]] bool is_null() const { return kind_ == Kind::null; }
+  [[nodiscard]] bool is_true() const { return kind_ == Kind::boolean && integer_ != 0; }
+  [[nodiscard]] bool is_numeric() const { return kind_ == Kind::integer || kind_ == Kind::number; }
   [[nodiscard]] std::int64_t integer() const { return integer_; }
   [[nodiscard]] double number() const { return kind_ == Kind::number ? number_ : static_cast<double>(integer_); }
   [[nodiscard]] const std::string& text() const { return text_; }
@@ -45,6 +48,9 @@ class Json {
 
   /// An object's member; null if it has none.
   [[nodiscard]] const Json& operator[](std::string_view key) const;
+
+  /// 1 equals 1.0, but not true.
+  [[nodiscard]] bool operator==(const Json& other) const;
 
   /// Both end in a newline. Bytes that are not UTF-8 become U+FFFD, and numbers that are not finite null.
   [[nodiscard]] std::string pretty() const;

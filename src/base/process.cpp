@@ -77,6 +77,11 @@ void signal_descendants(int signal, bool spare_supervisors = false) {
 
 }  // namespace
 
+Exit exit_of(int status) {
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  return {signal != 0 ? 128 + signal : WEXITSTATUS(status), signal};
+}
+
 std::string describe(const Exit& exit) {
   if (exit.signal == 0) return fmt::format("exited with status {}", exit.code);
   return fmt::format("was killed by signal {} ({})", exit.signal, strsignal(exit.signal));
@@ -102,8 +107,7 @@ std::vector<EndedChild> reap_children() {
   std::vector<EndedChild> ended;
   int status = 0;
   for (int pid = waitpid(-1, &status, WNOHANG); pid > 0; pid = waitpid(-1, &status, WNOHANG)) {
-    const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    ended.push_back({pid, {signal != 0 ? 128 + signal : WEXITSTATUS(status), signal}});
+    ended.push_back({pid, exit_of(status)});
   }
   return ended;
 }

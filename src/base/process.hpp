@@ -11,6 +11,9 @@ struct Exit {
   int signal = 0;  ///< 0 if it exited by itself
 };
 
+/// From the status that waitpid gives.
+Exit exit_of(int status);
+
 /// "exited with status 3", "was killed by signal 9 (Killed)"
 std::string describe(const Exit& exit);
 

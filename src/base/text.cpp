@@ -205,6 +205,29 @@ std::string excerpt(std::string_view text, std::size_t limit) {
   return text.empty() ? result : result + "...";
 }
 
+std::string wrap(std::string_view text, std::string_view first, std::string_view rest, std::size_t width) {
+  std::string lines(first);
+  std::size_t line_start = 0;
+  bool has_word = false;
+  for (const auto word : words(text)) {
+    if (has_word && lines.size() - line_start + 1 + word.size() > width) {
+      line_start = lines.append("\n").size();
+      lines += rest;
+    } else if (has_word) {
+      lines += ' ';
+    }
+    lines += word;
+    has_word = true;
+  }
+  return lines + "\n";
+}
+
+std::string stable_hash(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a
+  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  return fmt::format("{:016x}", hash);
+}
+
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

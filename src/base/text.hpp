@@ -45,6 +45,12 @@ std::string valid_utf8(std::string_view text);
 /// At most `limit` characters of the text with no control characters, to quote in a message.
 std::string excerpt(std::string_view text, std::size_t limit);
 
+/// Lines of at most `width` columns, each ending in a newline. The first begins with `first`, the others with `rest`.
+std::string wrap(std::string_view text, std::string_view first, std::string_view rest, std::size_t width = 80);
+
+/// Sixteen hexadecimal digits that stay the same in every release, for names of stored things. Not for security.
+std::string stable_hash(std::string_view text);
+
 /// "1 rank", "2 ranks"
 std::string counted(std::size_t count, std::string_view noun);
 std::string format_bytes(std::uint64_t bytes);

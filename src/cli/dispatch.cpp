@@ -12,11 +12,19 @@ namespace {
 
 using Count = Parameter::Count;
 
-std::vector<Subcommand> subcommands() {
-  return {run_subcommand(),  explain_subcommand(), judge_subcommand(), topo_subcommand(),
-          plan_subcommand(), audit_subcommand(),   probe_subcommand(), rank_subcommand()};
+Subcommands subcommands() {
+  const Subcommands jobs{run_subcommand(), explain_subcommand(), judge_subcommand()};
+  const Subcommands placement{topo_subcommand(), plan_subcommand(), audit_subcommand(), probe_subcommand(),
+                              rank_subcommand()};
+  Subcommands all;
+  for (const auto& group : {starting_subcommands(), checking_subcommands(), jobs, control_subcommands(),
+                            history_subcommands(), tune_subcommands(), stack_subcommands(), placement}) {
+    all.insert(all.end(), group.begin(), group.end());
+  }
+  return all;
 }
 
+bool takes_the_rest(const Parameter& parameter) { return parameter.name == "--"; }
 bool is_option(const Parameter& parameter) { return parameter.name.starts_with('-'); }
 bool repeats(const Parameter& parameter) { return parameter.count == Count::any || parameter.count == Count::some; }
 bool is_required(const Parameter& parameter) {
@@ -41,17 +49,19 @@ std::string overview(const std::vector<Subcommand>& all) {
 
 std::string help(const Subcommand& command) {
   std::string usage = "Usage: shunter " + command.name;
+  std::string rest;
   std::vector<Strings> rows;
   for (const auto& parameter : command.parameters) {
     const std::string spelled =
         replace_all(parameter.name, ",", ", ") + (parameter.value_name.empty() ? "" : " ") + parameter.value_name;
     rows.push_back({spelled, parameter.help});
+    if (takes_the_rest(parameter)) rest = fmt::format(" [{}...]", spelled);
     if (is_option(parameter) && !is_required(parameter)) continue;
     const std::string shown = spelled + (repeats(parameter) ? "..." : "");
     usage += is_required(parameter) ? " " + shown : fmt::format(" [{}]", shown);
   }
   std::string text =
-      fmt::format("{} [OPTIONS]\n\n{}.\n\n{}", usage,
+      fmt::format("{} [OPTIONS]{}\n\n{}.\n\n{}", usage, rest,
                   command.summary.empty() ? "For shunter's own use" : command.summary, format_table(rows, "  "));
   if (!command.examples.empty()) text += fmt::format("\nExamples:\n  {}\n", join(command.examples, "\n  "));
   return text;
@@ -72,8 +82,13 @@ Expected<void> reject_leftovers(const Subcommand& command, const Strings& leftov
 Expected<int> parse_and_run(const Subcommand& command, Strings words, const Environment& env) {
   CLI::App app;
   app.allow_extras();
+  Arguments arguments;
   for (const auto& parameter : command.parameters) {
-    if (!is_option(parameter)) {
+    if (takes_the_rest(parameter)) {
+      const auto mark = std::find(words.begin(), words.end(), "--");
+      if (mark != words.end()) arguments.values["--"].assign(mark + 1, words.end());
+      words.erase(mark, words.end());
+    } else if (!is_option(parameter)) {
       app.add_option(parameter.name)
           ->expected(1, repeats(parameter) ? CLI::detail::expected_max_vector_size : 1)
           ->allow_extra_args(repeats(parameter));
@@ -97,8 +112,8 @@ Expected<int> parse_and_run(const Subcommand& command, Strings words, const Envi
     return fail(excerpt(error.what(), 200), see_help);
   }
   SHUNTER_CHECK(reject_leftovers(command, app.remaining(), see_help));
-  Arguments arguments;
   for (const auto& parameter : command.parameters) {
+    if (takes_the_rest(parameter)) continue;
     const Strings& values = app.get_option(long_name(parameter))->results();
     if (values.empty() && is_required(parameter)) return fail(fmt::format("{} is missing", parameter.name), see_help);
     if (std::find(values.begin(), values.end(), "") != values.end())
@@ -106,6 +121,28 @@ Expected<int> parse_and_run(const Subcommand& command, Strings words, const Envi
     if (!values.empty()) arguments.values[long_name(parameter)] = values;
   }
   return command.run(arguments, env);
+}
+
+/// For the name of a group with no verb, or with one that it lacks.
+int show_group(const Subcommands& group, const Strings& words) {
+  std::vector<Strings> rows;
+  Strings verbs;
+  for (const auto& command : group) {
+    rows.push_back({command.name, command.summary});
+    verbs.push_back(command.name.substr(words.front().size() + 1));
+  }
+  const std::string text =
+      fmt::format("Usage: shunter {} COMMAND [ARGUMENTS]\n\n{}", words.front(), format_table(rows, "  "));
+  if (words.size() == 1) {
+    write_err(text);
+    return exit_bad_input;
+  }
+  if (words[1] == "--help" || words[1] == "-h") {
+    write_out(text);
+    return exit_good;
+  }
+  return refuse({{fmt::format("unknown command '{} {}'", words.front(), excerpt(words[1], 60)),
+                  suggest(words[1], verbs, "choose one of " + join(verbs, ", "))}});
 }
 
 }  // namespace
@@ -117,21 +154,32 @@ int dispatch(const Strings& words, const Environment& env) {
     return exit_bad_input;
   }
   const std::string& name = words.front();
-  const Strings rest(words.begin() + 1, words.end());
-  if (name == "help" && !rest.empty()) return dispatch({rest.front(), "--help"}, env);
+  Strings rest(words.begin() + 1, words.end());
+  if (name == "help" && !rest.empty()) {
+    rest.emplace_back("--help");
+    return dispatch(rest, env);
+  }
   if (name == "bind") return run_wrapper(rest, false, env);
   if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
     write_out(name == "--version" ? "shunter " SHUNTER_VERSION "\n" : overview(all));
     return exit_good;
   }
-  Strings names{"bind"};
-  for (const auto& command : all) {
-    if (command.name == name) {
-      const auto status = parse_and_run(command, rest, env);
+  for (const int length : {2, 1}) {
+    if (std::ssize(words) < length) continue;
+    const std::string typed = join({words.begin(), words.begin() + length}, " ");
+    for (const auto& command : all) {
+      if (command.name != typed) continue;
+      const auto status = parse_and_run(command, {words.begin() + length, words.end()}, env);
       return status ? *status : refuse({status.error()});
     }
-    if (!command.summary.empty()) names.push_back(command.name);
   }
+  Strings names{"bind"};
+  Subcommands group;
+  for (const auto& command : all) {
+    if (command.name.starts_with(name + " ")) group.push_back(command);
+    if (!command.summary.empty()) names.push_back(command.name.substr(0, command.name.find(' ')));
+  }
+  if (!group.empty()) return show_group(group, words);
   return refuse(
       {{fmt::format("unknown command '{}'", excerpt(name, 60)), suggest(name, names, "see 'shunter --help'")}});
 }

@@ -27,12 +27,18 @@ Expected<ResolveContext> resolve_context(const Environment& env, bool judge_only
   return context;
 }
 
-Resolution resolve_jobs(const Arguments& arguments, const ResolveContext& context) {
+Resolution resolve_source(const Source& job, const Arguments& arguments, const ResolveContext& context,
+                          const Strings& more) {
   const Source site = arguments.has("--site") ? read_site_file(arguments.text("--site")) : Source{};
-  const Source options = parse_options(arguments.all("--set"));
+  Strings assignments = arguments.all("--set");
+  assignments.insert(assignments.end(), more.begin(), more.end());
+  return resolve_job(site, job, parse_options(assignments), context);
+}
+
+Resolution resolve_jobs(const Arguments& arguments, const ResolveContext& context) {
   Resolution all;
   for (const auto& path : arguments.all("JOB")) {
-    Resolution one = resolve_job(site, read_job_file(path), options, context);
+    Resolution one = resolve_source(read_job_file(path), arguments, context);
     for (auto& each : one.cases) all.cases.push_back(std::move(each));
     for (auto& error : one.errors) all.errors.push_back(std::move(error));
   }

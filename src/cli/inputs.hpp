@@ -2,6 +2,7 @@
 
 #include "cli/subcommand.hpp"
 #include "job/case.hpp"
+#include "job/layers.hpp"
 #include "report/layout.hpp"
 
 // The options that several subcommands share, and the values that they lead to.
@@ -15,6 +16,11 @@ Expected<ResolveContext> resolve_context(const Environment& env, bool judge_only
 
 /// The cases of every JOB, and all their problems.
 Resolution resolve_jobs(const Arguments& arguments, const ResolveContext& context);
+
+/// The cases of one job under the site, rules and settings that the arguments give. `more` are further KEY=VALUE,
+/// which win over --set.
+Resolution resolve_source(const Source& job, const Arguments& arguments, const ResolveContext& context,
+                          const Strings& more = {});
 
 /// Each warning once.
 void warn_of(const std::vector<Case>& cases);

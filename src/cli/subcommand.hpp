@@ -11,7 +11,7 @@ inline constexpr int exit_good = 0;
 inline constexpr int exit_negative_verdict = 1;
 inline constexpr int exit_bad_input = 2;
 
-/// An option ("--site") or a positional argument ("JOB").
+/// An option ("--site"), a positional argument ("JOB"), or "--" for all the words after that one.
 struct Parameter {
   enum class Count { optional, required, any, some };
 
@@ -36,7 +36,7 @@ struct Arguments {
 
 /// A subcommand as data, so that CLI11's headers stay in one file.
 struct Subcommand {
-  std::string name;
+  std::string name;     ///< one word, or a group and a verb
   std::string summary;  ///< empty for one that is not listed
   std::vector<Parameter> parameters;
   Strings examples;
@@ -51,6 +51,14 @@ Subcommand plan_subcommand();
 Subcommand audit_subcommand();
 Subcommand probe_subcommand();
 Subcommand rank_subcommand();
+
+using Subcommands = std::vector<Subcommand>;
+Subcommands starting_subcommands();
+Subcommands checking_subcommands();
+Subcommands control_subcommands();
+Subcommands history_subcommands();
+Subcommands tune_subcommands();
+Subcommands stack_subcommands();
 
 /// Parses the words after the program's name and runs what they ask for. Returns the exit status.
 int dispatch(const Strings& words, const Environment& env);

@@ -32,12 +32,4 @@ class RunFolder {
   std::string path_;
 };
 
-struct RunTimes {
-  std::time_t started = 0;
-  double seconds = 0;
-};
-
-/// Writes result.json, whole or not at all.
-Expected<void> write_result(const RunFolder& folder, const Case& resolved, const Result& result, const RunTimes& times);
-
 }  // namespace shunter

@@ -2,20 +2,32 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
+
+#include "job/interpolate.hpp"
 
 namespace shunter {
-namespace {
 
-std::string toml_key(std::string_view key) {
-  constexpr std::string_view bare = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
-  Strings parts;
-  for (const auto part : split(key, '.'))
-    parts.push_back(!part.empty() && part.find_first_not_of(bare) == std::string_view::npos ? std::string(part)
-                                                                                            : toml_string(part));
-  return join(parts, ".");
+std::vector<LateText> Case::late_texts(std::string_view key) const {
+  const Setting* setting = settings.find(key);
+  if (setting == nullptr) return {};
+  const auto keep_hole = [](const std::string& hole, bool) {
+    LateText late;
+    late.add_hole(hole);
+    return std::optional(late);
+  };
+  const Value& value = setting->value;
+  std::vector<LateText> items;
+  for (const Value& item : value.is_scalar() ? std::span(&value, 1) : std::span(value.items))
+    items.push_back(interpolate(item.text, keep_hole).value_or(LateText(item.text)));
+  return items;
 }
 
-}  // namespace
+Strings Case::texts(std::string_view key) const {
+  Strings items;
+  for (const auto& late : late_texts(key)) items.push_back(late.str());
+  return items;
+}
 
 Environment Case::environment(Environment caller) const {
   for (const auto& [variable, value] : env) {

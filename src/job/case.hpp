@@ -9,13 +9,23 @@
 
 namespace shunter {
 
+/// A [setup.NAME] table: a command that makes something once, for every later run to use.
+struct SetupStep {
+  std::string name;
+  std::vector<LateText> command;  ///< its one hole is "output"
+  std::string output;             ///< the value of ${setup.NAME}; it changes with the command
+};
+
 /// One point of a job's matrix with every setting decided: all that is needed to run and judge it.
 struct Case {
   std::string name;
   std::string job_file;
   Settings settings;  ///< as shown and recorded: names replaced, secrets left out
 
-  std::vector<LateText> command;
+  std::string skipped;  ///< why the case cannot run on this site; then only its name and settings are filled in
+
+  std::vector<SetupStep> setup;   ///< those that the case uses, each after the steps that it names
+  std::vector<LateText> command;  ///< empty for a job with a script
   std::map<std::string, LateText> env;
   std::map<std::string, LateText> env_prepend;
   std::map<std::string, std::string> secrets;  ///< reach the program through the environment alone
@@ -32,6 +42,12 @@ struct Case {
 
   Criteria criteria;
   Strings warnings;
+  Strings notices;  ///< one line for each rule that changed a setting
+
+  /// A setting as the program is to get it: one item for a scalar, none if it is absent.
+  [[nodiscard]] std::vector<LateText> late_texts(std::string_view key) const;
+  [[nodiscard]] Strings texts(std::string_view key) const;
+  [[nodiscard]] std::string text(std::string_view key) const { return join(texts(key), ""); }
 
   /// The caller's variables with those of the case that are the same for all ranks.
   [[nodiscard]] Environment environment(Environment caller) const;

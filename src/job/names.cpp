@@ -22,7 +22,9 @@ constexpr std::size_t longest_chain = 64;
 tl::unexpected<Error> already_reported() { return fail(""); }
 
 bool takes_late_names(std::string_view key) {
-  return key == "command" || key.starts_with("env.") || key.starts_with("vars.");
+  if (key == "command" || key.starts_with("env.") || key.starts_with("vars.")) return true;
+  const auto spec = find_key(key);
+  return spec && (*spec)->takes_run_dir;
 }
 
 bool is_plain_variable(std::string_view key) { return key.starts_with("env.") && !key.starts_with("env.prepend."); }
@@ -199,6 +201,7 @@ std::optional<Setting> Names::derived_default(const std::string& key) {
     return Setting{std::move(value), Layer::defaults, "default", std::move(because)};
   };
   if (key == "launch.launcher") {
+    if (settings_.find("script") != nullptr) return by_default(Value::of_text("none"), "the script starts the ranks");
     const Resolved* scheduler = resolve("scheduler");
     if (scheduler != nullptr && scheduler->setting.value.text == "slurm")
       return by_default(Value::of_text("srun"), "the site's scheduler is Slurm");

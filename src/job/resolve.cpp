@@ -169,7 +169,7 @@ class CaseBuilder {
     const bool has_alternative =
         std::any_of(job_.refused_keys.begin(), job_.refused_keys.end(),
                     [](const std::string& key) { return key == "script" || key.starts_with("megatron"); });
-    if (is_missing("command") && !has_alternative) {
+    if (is_missing("command") && is_missing("script") && !has_alternative) {
       errors_.push_back({"the job has no command",
                          R"(add one at the top of the file: command = ["python3", "train.py"])", job_.path + ":1"});
     }

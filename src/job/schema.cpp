@@ -21,6 +21,7 @@ std::vector<KeySpec> make_schema() {
       {"name", text, job},
       {"description", text, job},
       {"command", texts, job},
+      {"script", text, job},
       {"labels.**", scalar},
       {"vars.**", scalar},
       {"env.prepend.*", variable},
@@ -28,11 +29,6 @@ std::vector<KeySpec> make_schema() {
       {"resources.nodes", count, either, "1"},
       {"resources.ranks_per_node", count},
       {"resources.time_limit", duration},
-      {"launch.launcher", choice, either, "", "local torchrun mpirun none srun horovodrun"},
-      {"launch.mpi", choice, either, "", "pmix pmi2"},
-      {"launch.program", text},
-      {"launch.args", texts},
-      {"launch.grace", duration, either, "5s"},
       {"bind.gpurun", texts},
       {"bind.strict", flag, either, "false"},
       {"sanity.expect", texts, job},
@@ -53,8 +49,8 @@ std::vector<KeySpec> make_schema() {
       {"node.gpu", text, site},
       {"node.gpus", natural, site},
       {"node.priority_cpus", cpu_list, site},
-      {"slurm.partition", text},
   };
+  for (const auto& spec : launch_keys()) schema.push_back(spec);
   static std::array<std::string, 16> keys;
   for (std::size_t i = 0; const auto& option : placement_options()) {
     if (option.name == "priority-cpus") continue;  // a fact about the site: node.priority_cpus

@@ -28,7 +28,11 @@ struct KeySpec {
   KeyHome home = KeyHome::either;
   std::string_view default_value{};
   std::string_view choices{};
+  bool takes_run_dir = false;  ///< ${run_dir} and ${job_id} may stand in it
 };
+
+/// The keys that say how a case is started: [launch], [slurm], [container], [tuner] and the like.
+std::vector<KeySpec> launch_keys();
 
 const std::vector<KeySpec>& job_schema();
 

@@ -18,6 +18,7 @@ struct Metric {
   double tolerance = 0;  ///< a fraction of the reference, in the worse direction
   std::optional<double> min{};
   std::optional<double> max{};
+  bool follows_history = false;  ///< its reference is drawn from earlier runs
 };
 
 /// What a log must show for a case to pass.

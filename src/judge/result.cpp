@@ -21,7 +21,9 @@ Json to_json(const Result& result) {
                        {"reasons", result.reasons},
                        {"exit_code", result.exit_code},
                        {"dir", result.dir},
-                       {"metrics", metrics}});
+                       {"metrics", metrics},
+                       {"notes", result.notes},
+                       {"cause", result.cause}});
 }
 
 Json to_json(const std::vector<Result>& results, bool passed) {

@@ -27,6 +27,8 @@ struct Result {
   std::optional<int> exit_code{};
   std::optional<std::string> dir{};
   std::vector<Measurement> metrics{};
+  Strings notes{};  ///< worth knowing, but no reason to fail
+  Json cause{};     ///< of a failure: {"kind", "summary", "rank", "node", "line", "text", "advice"}, or null
 };
 
 std::string_view name_of(Verdict verdict);

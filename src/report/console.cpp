@@ -64,6 +64,7 @@ std::string result_text(const Result& result, bool colour) {
   std::string text = fmt::format("{} {}\n{}", verdict_word(result.verdict, colour), excerpt(result.name, 200),
                                  format_table(rows, "  "));
   for (const auto& reason : result.reasons) text += fmt::format("  - {}\n", reason);
+  for (const auto& note : result.notes) text += fmt::format("  note: {}\n", note);
   return text;
 }
 

@@ -39,10 +39,23 @@ std::string Setting::origin_of(const Value& item) const {
   return fmt::format("{}:{}", origin.substr(0, origin.rfind(':')), item.line);
 }
 
-void Settings::set(const std::string& key, Setting setting) {
+namespace {
+
+void erase_below(Settings::Map& settings, const std::string& key) {
   const std::string below = key + ".";
-  for (auto it = settings_.lower_bound(below); it != settings_.end() && it->first.starts_with(below);)
-    it = settings_.erase(it);
+  for (auto it = settings.lower_bound(below); it != settings.end() && it->first.starts_with(below);)
+    it = settings.erase(it);
+}
+
+}  // namespace
+
+void Settings::erase(const std::string& key) {
+  erase_below(settings_, key);
+  settings_.erase(key);
+}
+
+void Settings::set(const std::string& key, Setting setting) {
+  erase_below(settings_, key);
   for (auto dot = key.find('.'); dot != std::string::npos; dot = key.find('.', dot + 1))
     settings_.erase(key.substr(0, dot));
   if (const Setting* earlier = find(key)) {
@@ -100,6 +113,15 @@ std::string toml_string(std::string_view text) {
     }
   }
   return quoted + "\"";
+}
+
+std::string toml_key(std::string_view key) {
+  constexpr std::string_view bare = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+  Strings parts;
+  for (const auto part : split(key, '.'))
+    parts.push_back(!part.empty() && part.find_first_not_of(bare) == std::string_view::npos ? std::string(part)
+                                                                                            : toml_string(part));
+  return join(parts, ".");
 }
 
 }  // namespace shunter

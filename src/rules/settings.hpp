@@ -13,7 +13,8 @@ struct Value {
   Kind kind = Kind::text;
   std::string text{};  ///< of any scalar; "1.10" stays "1.10"
   std::vector<Value> items{};
-  int line = 0;  ///< of an item of a list in a file
+  int line = 0;       ///< of an item of a list in a file
+  std::string key{};  ///< of an item of a table that stands in a list; dotted where tables nest
 
   static Value of_text(std::string text) { return {Kind::text, std::move(text)}; }
 
@@ -27,7 +28,7 @@ struct Value {
 };
 
 /// Weakest first.
-enum class Layer { defaults, site, job, matrix, option };
+enum class Layer { defaults, policy, site, job, matrix, variant, option };
 
 /// The reason of a default that depends on nothing.
 inline constexpr std::string_view plain_default = "nothing sets it";
@@ -52,6 +53,9 @@ class Settings {
   /// Puts a setting over any earlier one. A value also replaces a table at its key, and the reverse.
   void set(const std::string& key, Setting setting);
 
+  /// Removes a setting, or a whole table.
+  void erase(const std::string& key);
+
   [[nodiscard]] const Setting* find(std::string_view key) const;
 
   /// The text of a setting; empty if it is absent.
@@ -73,5 +77,8 @@ class Settings {
 };
 
 std::string toml_string(std::string_view text);
+
+/// A dotted key, with quotes round the parts that need them.
+std::string toml_key(std::string_view key);
 
 }  // namespace shunter

@@ -54,12 +54,31 @@ class Flattener {
     return std::string(trim(text));
   }
 
+  void add_members(const toml::table& table, const std::string& prefix, std::vector<Value>& members) const {
+    for (const auto& [name, node] : table) {
+      const std::string key = prefix + std::string(name.str());
+      if (const auto* inner = node.as_table(); inner != nullptr && !inner->empty()) {
+        add_members(*inner, key + ".", members);
+        continue;
+      }
+      Value& member = members.emplace_back(to_value(node));
+      member.key = key;
+      member.line = static_cast<int>(name.source().begin.line);
+    }
+  }
+
   [[nodiscard]] Value to_value(const toml::node& node) const {
     if (const auto* text = node.as_string()) return Value::of_text(text->get());
     if (const auto* flag = node.as_boolean()) return {Value::Kind::boolean, flag->get() ? "true" : "false"};
     if (const auto* whole = node.as_integer()) return {Value::Kind::integer, std::to_string(whole->get())};
     if (node.is_floating_point()) return {Value::Kind::number, spelling(node)};
-    if (node.is_table()) return {Value::Kind::table};
+    if (const auto* table = node.as_table()) {
+      Value members{Value::Kind::table};
+      add_members(*table, "", members.items);
+      std::stable_sort(members.items.begin(), members.items.end(),
+                       [](const Value& a, const Value& b) { return a.line < b.line; });
+      return members;
+    }
     if (!node.is_array()) return {Value::Kind::date, spelling(node)};
     Value list{Value::Kind::list};
     for (const auto& item : *node.as_array())

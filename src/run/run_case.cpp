@@ -6,6 +6,7 @@
 
 #include "base/duration.hpp"
 #include "bind/arguments.hpp"
+#include "history/record.hpp"
 
 namespace shunter {
 namespace {

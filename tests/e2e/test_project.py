@@ -26,9 +26,9 @@ def test_an_installed_tree_runs_jobs_and_has_the_gpurun_link():
 
 
 def test_every_command_has_help_that_fits_a_terminal():
-    commands = re.findall(r"^  (\w+)  ", shunter("--help").stdout, re.M)
-    assert {"run", "explain", "judge", "topo", "plan", "audit", "probe", "bind"} == set(commands)
+    commands = re.findall(r"^  (\w+(?: \w+)?)  ", shunter("--help").stdout, re.M)
+    assert {"run", "explain", "judge", "topo", "plan", "audit", "probe", "bind"} <= set(commands)
     for command in commands:
-        text = shunter(command, "--help").stdout
+        text = shunter(*command.split(), "--help").stdout
         assert "Examples:" in text
         assert max(map(len, text.splitlines())) <= 80, command

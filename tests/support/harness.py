@@ -19,6 +19,7 @@ SHUNTER = BUILD / "bin/shunter"
 BIND = BUILD / "bin/shunter-bind"
 GPURUN = BUILD / "libexec/shunter/gpurun"
 CORPUS = Path(os.environ.get("SHUNTER_CORPUS", ROOT.parent / "shared/corpus"))
+TOOLS = Path(subprocess.check_output([ROOT / "scripts/setup", "--tools-dir"], text=True).strip())
 CPUS = sorted(os.sched_getaffinity(0))
 
 # A rank's program that says where the kernel has put it.
@@ -115,6 +116,12 @@ def need(program):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(
             f"{program} is not installed; run the tests through make"
         )
+
+
+def tool(group, program):
+    """A program that `scripts/setup GROUP` installs."""
+    need(TOOLS / group / "bin" / program)
+    return TOOLS / group / "bin" / program
 
 
 def corpus(name):

@@ -1,0 +1,1 @@
+"""One module for each group of benchmarks, with `figures(work)`."""

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "cli/inputs.hpp"
+#include "judge/result.hpp"
+
+// What every subcommand that runs cases shares.
+namespace shunter {
+
+/// The parameters given, then the job options, --out, --dry-run and --quiet.
+std::vector<Parameter> with_run_options(std::vector<Parameter> parameters);
+
+/// The folder that holds the run folders.
+std::string runs_root(const Arguments& arguments);
+
+enum class Batching {
+  apart,     ///< each case may be a Slurm job of its own
+  together,  ///< strictly in order, and under Slurm in one allocation, so that all get the same nodes
+};
+
+/// Checks that the cases can start, runs them and shows their progress. There is one result for each case, in order.
+/// Under --dry-run it prints their commands and gives no results. Errors mean that nothing was started.
+Checked<std::vector<Result>> run_cases(const Resolution& jobs, Batching batching, const Arguments& arguments,
+                                       const ResolveContext& resolving);
+
+}  // namespace shunter

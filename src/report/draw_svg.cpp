@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "report/escape.hpp"
 #include "report/layout.hpp"
 
 namespace shunter {
@@ -22,10 +23,6 @@ constexpr int page_width = 2 * socket_width + pad + 2 * margin;
 constexpr std::string_view ink = "#1f2933";
 constexpr std::string_view faint_ink = "#52606d";
 constexpr std::string_view idle = "#e4e7eb";
-
-std::string xml_text(std::string_view text) {
-  return replace_all(replace_all(replace_all(excerpt(text, 2000), "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
-}
 
 /// Light enough for dark text. Every part also carries its rank's number, so colour is never the only sign.
 std::string_view rank_colour(int rank) {
@@ -77,7 +74,8 @@ class SvgPicture {
                          std::string_view tip = "") {
     const std::string open =
         fmt::format(R"(<rect x="{}" y="{}" width="{}" height="{}" fill="{}"{})", x, y, width, height, fill, style);
-    return tip.empty() ? open + "/>\n" : fmt::format("{}><title>{}</title></rect>\n", open, xml_text(tip));
+    return tip.empty() ? open + "/>\n"
+                       : fmt::format("{}><title>{}</title></rect>\n", open, xml_text(excerpt(tip, 2000)));
   }
 
   void label(int x, int y, std::string_view text, int size, std::string_view colour, std::string_view style = "") {

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "base/json.hpp"
+
+namespace shunter {
+
+struct CheckProblem {
+  std::string rule;
+  bool is_warning = false;  ///< only an error would stop Megatron
+  Strings flags{};          ///< options, variables or keys; those that the user gave come first
+  std::string message{};
+  std::string fix{};
+};
+
+/// A setting that Megatron overrides.
+struct CheckCorrection {
+  std::string dest;  ///< Megatron's name, or section.key for Megatron-Bridge
+  Json before{};
+  Json after{};
+  std::string because{};
+  bool is_given = false;  ///< the user asked for `before`
+  std::string flag{};     ///< how the user spelled it, if not as `dest`
+  std::string rule{};
+};
+
+/// The answer for one configuration.
+struct CheckReport {
+  std::string version;  ///< whom the answer is for: "Megatron-LM d98e8a64dd"
+  std::vector<CheckProblem> problems{};
+  std::vector<CheckCorrection> corrections{};
+  Json derived = Json::object();  ///< data_parallel_size and global_batch_size, where they are known
+  Strings notes{};                ///< what was assumed or waived
+  Json memory{};                  ///< the estimate; null if there is none
+  Json layouts{};                 ///< the suggested layouts; null unless they were asked for
+  std::string advice{};           ///< the estimate and the layouts as lines for a terminal
+
+  [[nodiscard]] bool is_rejected() const {
+    for (const auto& problem : problems) {
+      if (!problem.is_warning) return true;
+    }
+    return false;
+  }
+};
+
+}  // namespace shunter

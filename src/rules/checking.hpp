@@ -36,6 +36,8 @@ struct RuleOutcome {
 /// error.
 Expected<RuleOutcome> apply_rules(const RuleList& rules, MutableFacts& facts, Evaluator& evaluator);
 
+Error rule_error(const Rule& rule, const Fault& fault);
+
 /// Finds bad syntax and undeclared names in each of a rule's expressions.
 Expected<void> validate_rule(const Rule& rule, Facts& facts, Evaluator& evaluator);
 

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "base/text.hpp"
+
+// What can be told from the text of a Lua expression.
+namespace shunter {
+
+/// The dotted names that it may read, such as "node.gpu", in every branch. Library names and locals are among them.
+Strings names_in_expression(std::string_view expression);
+
+/// Whether it defines a function, and so may have local names.
+bool has_function(std::string_view expression);
+
+/// The expression with `marker` inside each sum, difference and product: "a * b" becomes "a * marker * b".
+/// Precedence stays as it was, and the marker's metamethods get to see both operands.
+std::string with_marked_arithmetic(std::string_view expression, std::string_view marker);
+
+/// Text cut at "{{" and "}}": literal text and expressions in turn, literal text first and last.
+std::vector<std::string_view> template_pieces(std::string_view text);
+
+}  // namespace shunter

@@ -19,8 +19,9 @@ GpuModel read_row(const std::vector<std::string_view>& row) {
                parse_int(capability.at(1)).value_or(0),
                figure(4) * (1 << 20),
                {figure(5) * 1e12, figure(6) * 1e12, figure(7) * 1e12, figure(8) * 1e12},
+               figure(9),
                {}};
-  for (const auto recipe : words(row.at(9))) {
+  for (const auto recipe : words(row.at(10))) {
     if (recipe != "-") gpu.recipes.emplace_back(recipe);
   }
   return gpu;

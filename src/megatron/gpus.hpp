@@ -20,6 +20,7 @@ struct GpuModel {
   int capability_minor = 0;
   double memory_bytes = 0;
   std::vector<double> peaks;  ///< by MatrixPrecision
+  double linked = 0;          ///< how many share the fast links
   Strings recipes;            ///< of FP8 and FP4, by Megatron's names
 
   /// Dense FLOP/s; 0 where the GPU lacks the precision.

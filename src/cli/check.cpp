@@ -1,7 +1,92 @@
-#include "cli/subcommand.hpp"
+#include "cli/check.hpp"
+
+#include <limits>
+
+#include "cli/inputs.hpp"
+#include "report/check.hpp"
+#include "report/console.hpp"
 
 namespace shunter {
+namespace {
 
-Subcommands checking_subcommands() { return {}; }
+using Count = Parameter::Count;
+
+Expected<int> check_flags(const Arguments& arguments, const Environment& env) {
+  for (const auto* option : {"--site", "--set"}) {
+    if (arguments.has(option)) return fail(fmt::format("{} is for a job file", option), "drop it");
+  }
+  if (arguments.has("--fix")) return fail("--fix is for a Megatron-Bridge YAML", "drop it");
+  auto rules = rules_to_check(arguments);
+  if (!rules) return refuse(rules.error());
+  SHUNTER_TRY(auto table, flag_table_to_check(arguments));
+  SHUNTER_TRY(const CheckRequest request, check_request(arguments, env));
+  SHUNTER_TRY(const CheckedFlags checked, MegatronChecker(std::move(*rules), std::move(table)).check(request));
+  return print_check(checked.report, arguments, env);
+}
+
+Expected<int> check(const Arguments& arguments, const Environment& env) {
+  const bool has_flags = !arguments.all("--").empty();
+  if (has_flags == arguments.has("FILE")) {
+    return fail(has_flags ? "give a file or flags, not both" : "there is nothing to check",
+                "write 'shunter check FILE' or 'shunter check -- FLAGS...'");
+  }
+  return check_flags(arguments, env);
+}
+
+Subcommand check_subcommand() {
+  return {"check",
+          "Check a Megatron configuration before it waits in a queue",
+          {{"FILE", "", "a job file, or a Megatron-Bridge YAML"},
+           {"--world-size", "N", "ranks in all; default: the fewest that the layout allows"},
+           {"--gpu", "NAME", "such as h100; warns of what it cannot hold or run"},
+           {"--suggest", "", "list the layouts that fit; needs --gpu"},
+           {"--rules", "FILE", "add, replace or disable rules; may repeat", Count::any},
+           {"--waive", "ID", "leave out this rule; may repeat", Count::any},
+           {"--flags", "FILE", "a fork's flag table, from shunter-export-flags"},
+           {"--fix", "FILE", "write the corrected YAML to this new file"},
+           {"--site", "SITE", "where the job would run"},
+           {"--set", "KEY=VALUE", "override a setting of the job; may repeat", Count::any},
+           {"--json", "", "print one JSON document"},
+           {"--", "FLAGS", "the flags of Megatron-LM, as after pretrain_gpt.py"}},
+          {"shunter check --world-size 64 --gpu h100 -- --num-layers 32 --bf16 ...", "shunter check job.toml",
+           "shunter check run_config.yaml --fix fixed.yaml"},
+          check};
+}
+
+}  // namespace
+
+Checked<Rules> rules_to_check(const Arguments& arguments) {
+  Rules all;
+  for (const auto& path : arguments.all("--rules")) {
+    SHUNTER_TRY(Rules rules, read_rules(path));
+    for (auto& rule : rules) {
+      if (is_about_megatron(rule) || !rule.require.empty() || rule.disable) all.push_back(std::move(rule));
+    }
+  }
+  return all;
+}
+
+Expected<std::shared_ptr<const FlagTable>> flag_table_to_check(const Arguments& arguments) {
+  if (arguments.has("--flags")) return FlagTable::read(arguments.text("--flags"));
+  return FlagTable::built_in();
+}
+
+Expected<CheckRequest> check_request(const Arguments& arguments, const Environment& env) {
+  CheckRequest request{arguments.all("--"), {}, arguments.text("--gpu"), &env};
+  if (arguments.has("--world-size")) {
+    SHUNTER_TRY(request.world_size, arguments.integer("--world-size", 0, 1, std::numeric_limits<int>::max()));
+  }
+  request.waived = arguments.all("--waive");
+  request.suggest = arguments.has("--suggest");
+  return request;
+}
+
+Expected<int> print_check(const CheckReport& report, const Arguments& arguments, const Environment& env) {
+  SHUNTER_CHECK(print(arguments.has("--json") ? check_json(report).pretty()
+                                              : check_text(report, Console::open(false, env).colour)));
+  return report.is_rejected() ? exit_negative_verdict : exit_good;
+}
+
+Subcommands checking_subcommands() { return {check_subcommand()}; }
 
 }  // namespace shunter

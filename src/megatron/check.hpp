@@ -11,6 +11,8 @@
 
 namespace shunter {
 
+class CommandSettings;
+
 /// A command line of Megatron-LM, and what it would run on.
 struct CheckRequest {
   Strings flags;                             ///< the words after the script
@@ -26,6 +28,7 @@ struct CheckRequest {
 struct CheckedFlags {
   CheckReport report;
   MegatronArgs args;
+  bool is_complete = true;  ///< no setting is unknown, as one is after a mistake in it
 };
 
 /// Tells what Megatron-LM would make of a command line. Keep one for many checks: it compiles each rule once.
@@ -43,9 +46,12 @@ class MegatronChecker {
   [[nodiscard]] const FlagTable& table() const { return *table_; }
 
  private:
-  Expected<CheckedFlags> apply(const CheckRequest& request, const RuleList& rules);
+  Expected<CheckedFlags> apply(const CheckRequest& request, const RuleList& rules, const GpuModel* gpu);
+  Expected<void> validate_extra(Facts& facts);
+  void add_suggestions(const CheckRequest& request, const RuleList& rules, CheckedFlags& checked);
 
   std::shared_ptr<const FlagTable> table_;
+  std::shared_ptr<const CommandSettings> settings_;
   std::unique_ptr<const Rules> extra_;
   RuleList rules_;
   std::unique_ptr<Evaluator> evaluator_;

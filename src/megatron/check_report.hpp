@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/json.hpp"
+#include "megatron/advice.hpp"
 
 namespace shunter {
 
@@ -21,6 +21,7 @@ struct CheckCorrection {
   bool is_given = false;  ///< the user asked for `before`
   std::string flag{};     ///< how the user spelled it, if not as `dest`
   std::string rule{};
+  bool is_minor = false;  ///< a list that grew or a value that was dropped: not part of the JSON's `changed`
 };
 
 /// The answer for one configuration.
@@ -30,9 +31,9 @@ struct CheckReport {
   std::vector<CheckCorrection> corrections{};
   Json derived = Json::object();  ///< data_parallel_size and global_batch_size, where they are known
   Strings notes{};                ///< what was assumed or waived
-  Json memory{};                  ///< the estimate; null if there is none
-  Json layouts{};                 ///< the suggested layouts; null unless they were asked for
-  std::string advice{};           ///< the estimate and the layouts as lines for a terminal
+  const GpuModel* gpu = nullptr;
+  std::optional<MemoryEstimate> memory{};
+  std::optional<std::vector<SuggestedLayout>> suggestions{};  ///< only if they were asked for
 
   [[nodiscard]] bool is_rejected() const {
     for (const auto& problem : problems) {

@@ -9,6 +9,7 @@ namespace shunter {
 namespace {
 
 constexpr double largest_searched_world = 1 << 20;
+constexpr std::size_t most_searched_layers = 1000;
 constexpr std::size_t most_checks = 600;
 
 /// The user's flags that a suggestion replaces.
@@ -56,6 +57,7 @@ std::vector<double> divisors(double whole, double largest) {
 /// exchange. Bandwidths are taken to keep pace with arithmetic from one GPU to the next, as they have so far.
 double step_seconds(const TrainingSetup& setup, const MemoryEstimate& estimate, const GpuModel& gpu) {
   constexpr double arithmetic_efficiency = 0.6, seconds_to_launch_a_layer = 2e-4, unhidden = 0.5;
+  constexpr double loss_for_halving_attention = 0.03;
   const double bf16 = gpu.peak_flops(MatrixPrecision::bf16);
   const double memory_speed = bf16 / 300, link_speed = bf16 / 3000, network_speed = bf16 / 20000;
   const ParallelLayout& layout = setup.layout;
@@ -73,7 +75,8 @@ double step_seconds(const TrainingSetup& setup, const MemoryEstimate& estimate, 
   const double layer_traffic = 8 * exchange(stream, layout.tp, layout.tp) +
                                3 * exchange(keys_and_values / layout.tp, layout.cp, layout.tp * layout.cp) +
                                4 * exchange(routed, layout.ep, layout.ep);
-  const double speed = arithmetic_efficiency * std::max(bf16, gpu.peak_flops(setup.options.precision));
+  const double efficiency = arithmetic_efficiency / (1 + loss_for_halving_attention * std::log2(layout.cp));
+  const double speed = efficiency * std::max(bf16, gpu.peak_flops(setup.options.precision));
   const double handed_on = layout.pp > 1 ? unhidden * 2 * layout.vpp * stream / layout.tp / network_speed : 0;
   const double replicas = layout.dp() * layout.cp;
   const bool is_fsdp = setup.options.sharding > StateSharding::optimizer;
@@ -245,9 +248,13 @@ Strings without_layout(const Strings& flags, bool without_recompute) {
 Expected<std::vector<SuggestedLayout>> suggest_layouts(const MegatronArgs& args, const Strings& flags,
                                                        const GpuModel& gpu, const LayoutCheck& passes,
                                                        std::size_t limit) {
-  SHUNTER_TRY(const auto setup, read_training_setup(args));
+  SHUNTER_TRY(auto setup, read_training_setup(args));
+  // Megatron's default comes from the layout, so one that was rejected leaves none.
+  if (args["global_batch_size"].is_null()) setup.layout.global_batch = setup.layout.micro_batch * setup.layout.world;
   if (setup.layout.world > largest_searched_world)
     return fail(fmt::format("the world size is above {}", format_number(largest_searched_world)));
+  if (setup.model.layers.size() > most_searched_layers)
+    return fail(fmt::format("there are more than {} layers", most_searched_layers));
   const bool keeps_stages = contains(args.text("hybrid_layer_pattern"), "|");
   const auto candidates = LayoutSearch(setup, gpu, keeps_stages).fitting();
 

@@ -12,13 +12,14 @@ function(shunter_layer folder)
   set(shunter_top_layer shunter_${folder} PARENT_SCOPE)
 endfunction()
 
-# shunter_embed(NAME): makes data/NAME text for #include "data/NAME.inc". A file becomes a string literal, and a
-# folder a list of {"path below the folder", "text"}.
-function(shunter_embed name)
-  set(source ${PROJECT_SOURCE_DIR}/data/${name})
+# shunter_embed(PATH): makes text of it for #include "data/NAME.inc", where NAME is the last part of the path. A file
+# becomes a string literal, and a folder a list of {"path below the folder", "text"}.
+function(shunter_embed source)
+  cmake_path(GET source FILENAME name)
   set(literals "")
   if(IS_DIRECTORY ${source})
     file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE ${source} ${source}/*)
+    list(FILTER paths EXCLUDE REGEX "(^|/)(\\.|__pycache__/|shunter-runs/)")
     foreach(path IN LISTS paths)
       set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source}/${path})
       file(READ ${source}/${path} text)

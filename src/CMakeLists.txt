@@ -1,9 +1,9 @@
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/version.hpp
      CONTENT "#pragma once\n#define SHUNTER_VERSION \"${PROJECT_VERSION}\"\n")
-file(GLOB data_names CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/data ${PROJECT_SOURCE_DIR}/data/*)
-list(REMOVE_ITEM data_names rules)
-foreach(name IN LISTS data_names)
-  shunter_embed(${name})
+file(GLOB data_paths CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/data/*)
+list(REMOVE_ITEM data_paths ${PROJECT_SOURCE_DIR}/data/rules)
+foreach(path IN LISTS data_paths ITEMS ${PROJECT_SOURCE_DIR}/examples)
+  shunter_embed(${path})
 endforeach()
 
 # A folder includes only those above it; scripts/check-layers reads the order from here.

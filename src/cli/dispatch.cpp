@@ -17,8 +17,9 @@ Subcommands subcommands() {
   const Subcommands placement{topo_subcommand(), plan_subcommand(), audit_subcommand(), probe_subcommand(),
                               rank_subcommand()};
   Subcommands all;
-  for (const auto& group : {starting_subcommands(), checking_subcommands(), jobs, control_subcommands(),
-                            history_subcommands(), tune_subcommands(), stack_subcommands(), placement}) {
+  for (const auto& group :
+       {Subcommands{init_subcommand()}, site_subcommands(), checking_subcommands(), Subcommands{rules_subcommand()},
+        jobs, control_subcommands(), history_subcommands(), tune_subcommands(), stack_subcommands(), placement}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   return all;

@@ -1,5 +1,6 @@
+#include "report/explain.hpp"
+
 #include "cli/inputs.hpp"
-#include "report/console.hpp"
 
 namespace shunter {
 namespace {
@@ -14,9 +15,14 @@ Expected<int> explain(const Arguments& arguments, const Environment& env) {
   Strings texts;
   for (const auto& each : job.cases) {
     if (json) {
-      cases.push(Json::object({{"name", each.name}, {"settings", settings_json(each)}, {"warnings", each.warnings}}));
+      cases.push(Json::object({{"name", each.name},
+                               {"settings", settings_json(each)},
+                               {"warnings", each.warnings},
+                               {"notices", each.notices},
+                               {"rejections", each.rejections},
+                               {"skipped", each.skipped.empty() ? Json() : Json(each.skipped)}}));
     } else {
-      texts.push_back(explain_text(each));
+      texts.push_back(explanation_text(each));
     }
   }
   SHUNTER_CHECK(print(json ? Json::object({{"cases", cases}}).pretty() : join(texts, "\n")));

@@ -1,18 +1,37 @@
 #include "cli/inputs.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <set>
 
 #include "base/files.hpp"
 #include "base/program.hpp"
 #include "dumps/dumps.hpp"
-#include "job/layers.hpp"
+#include "job/sites.hpp"
 #include "machine/read.hpp"
 
 namespace shunter {
 
+namespace {
+
+bool has_tags(const Case& resolved, const Strings& wanted) {
+  const Strings tags = resolved.texts("tags");
+  return std::all_of(wanted.begin(), wanted.end(), [&](std::string_view tag) {
+    const bool is_negated = tag.starts_with('!');
+    return (std::find(tags.begin(), tags.end(), tag.substr(is_negated ? 1 : 0)) == tags.end()) == is_negated;
+  });
+}
+
+}  // namespace
+
+std::string site_option(const Arguments& arguments, const Environment& env) {
+  return arguments.has("--site") ? arguments.text("--site") : default_site(env);
+}
+
 std::vector<Parameter> with_job_options(std::vector<Parameter> parameters) {
-  parameters.push_back({"--site", "FILE", "the site file; without one, this machine"});
+  parameters.push_back({"--site", "SITE", "a site's file or name; without one, this machine"});
+  parameters.push_back({"--rules", "FILE", "more rules; may repeat", Parameter::Count::any});
+  parameters.push_back({"--tag", "TAG", "only cases with this tag; !TAG, only those without", Parameter::Count::any});
   parameters.push_back({"--set", "KEY=VALUE", "override a setting; may repeat", Parameter::Count::any});
   parameters.push_back({"--json", "", "print one JSON document; all else goes to stderr"});
   return parameters;
@@ -29,10 +48,15 @@ Expected<ResolveContext> resolve_context(const Environment& env, bool judge_only
 
 Resolution resolve_source(const Source& job, const Arguments& arguments, const ResolveContext& context,
                           const Strings& more) {
-  const Source site = arguments.has("--site") ? read_site_file(arguments.text("--site")) : Source{};
+  const Source site = load_site(site_option(arguments, context.env), context.env);
   Strings assignments = arguments.all("--set");
   assignments.insert(assignments.end(), more.begin(), more.end());
-  return resolve_job(site, job, parse_options(assignments), context);
+  ResolveContext with_rules = context;
+  with_rules.rule_files = arguments.all("--rules");
+  with_rules.future_rule_file = arguments.text("--write-rule");
+  Resolution resolution = resolve_job(site, job, parse_options(assignments), with_rules);
+  std::erase_if(resolution.cases, [&](const Case& each) { return !has_tags(each, arguments.all("--tag")); });
+  return resolution;
 }
 
 Resolution resolve_jobs(const Arguments& arguments, const ResolveContext& context) {
@@ -42,6 +66,9 @@ Resolution resolve_jobs(const Arguments& arguments, const ResolveContext& contex
     for (auto& each : one.cases) all.cases.push_back(std::move(each));
     for (auto& error : one.errors) all.errors.push_back(std::move(error));
   }
+  if (all.cases.empty() && all.errors.empty())
+    all.errors.push_back({"no case matches --tag " + join(arguments.all("--tag"), " --tag "),
+                          "'shunter explain' shows each case's tags"});
   all.errors = tidy_errors(all.errors);
   return all;
 }

@@ -8,8 +8,11 @@
 // The options that several subcommands share, and the values that they lead to.
 namespace shunter {
 
-/// The parameters given, then --site, --set and --json.
+/// The parameters given, then --site, --rules, --tag, --set and --json.
 std::vector<Parameter> with_job_options(std::vector<Parameter> parameters);
+
+/// --site, or else the default site; empty for this machine.
+std::string site_option(const Arguments& arguments, const Environment& env);
 
 /// With this node's CPUs and GPUs, unless it is only to judge.
 Expected<ResolveContext> resolve_context(const Environment& env, bool judge_only);

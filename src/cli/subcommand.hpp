@@ -43,6 +43,8 @@ struct Subcommand {
   Expected<int> (*run)(const Arguments&, const Environment&);
 };
 
+Subcommand init_subcommand();
+Subcommand rules_subcommand();
 Subcommand run_subcommand();
 Subcommand explain_subcommand();
 Subcommand judge_subcommand();
@@ -53,7 +55,7 @@ Subcommand probe_subcommand();
 Subcommand rank_subcommand();
 
 using Subcommands = std::vector<Subcommand>;
-Subcommands starting_subcommands();
+Subcommands site_subcommands();
 Subcommands checking_subcommands();
 Subcommands control_subcommands();
 Subcommands history_subcommands();

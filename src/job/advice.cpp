@@ -29,6 +29,13 @@ void warn_of_launcher(const Case& resolved, Strings& warnings) {
   }
 }
 
+bool is_in_a_condition(const std::string& key, const Case& resolved, const Source& job) {
+  const Setting* require = resolved.settings.find("require");
+  return (require != nullptr && contains(require->value.toml(), key)) ||
+         std::any_of(job.variants.begin(), job.variants.end(),
+                     [&](const Variant& variant) { return contains(variant.when.expression, key); });
+}
+
 /// Any name is valid under [vars], so a typo in --set would change nothing in silence.
 void warn_of_unused_vars(const Case& resolved, const Source& job, const Names& names, Strings& warnings) {
   const Strings vars = resolved.settings.names_under("vars.");
@@ -37,7 +44,9 @@ void warn_of_unused_vars(const Case& resolved, const Source& job, const Names& n
     const Setting& setting = *resolved.settings.find(key);
     const bool in_matrix =
         std::any_of(job.matrix.begin(), job.matrix.end(), [&](const Axis& axis) { return axis.key == key; });
-    if (setting.layer != Layer::option || !setting.replaced.empty() || in_matrix || names.has_used(name)) continue;
+    if (setting.layer != Layer::option || !setting.replaced.empty() || in_matrix || names.has_used(name) ||
+        is_in_a_condition(key, resolved, job))
+      continue;
     warn_if_given(resolved, key, "is not used by the job; " + suggest(name, vars, "check its name"), warnings);
   }
 }

@@ -8,6 +8,12 @@
 
 namespace shunter {
 
+void Case::add_problem(CheckProblem problem) {
+  const std::string fix = problem.fix.empty() ? "" : "; " + problem.fix;
+  (problem.is_warning ? warnings : rejections).push_back(fmt::format("{}{} [{}]", problem.message, fix, problem.rule));
+  check.problems.push_back(std::move(problem));
+}
+
 std::vector<LateText> Case::late_texts(std::string_view key) const {
   const Setting* setting = settings.find(key);
   if (setting == nullptr) return {};

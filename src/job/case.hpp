@@ -4,6 +4,7 @@
 #include "base/late_text.hpp"
 #include "judge/criteria.hpp"
 #include "machine/machine.hpp"
+#include "megatron/check_report.hpp"
 #include "place/options.hpp"
 #include "rules/settings.hpp"
 
@@ -42,7 +43,12 @@ struct Case {
 
   Criteria criteria;
   Strings warnings;
-  Strings notices;  ///< one line for each rule that changed a setting
+  Strings notices;      ///< one line for each rule that changed a setting
+  CheckReport check{};  ///< of its Megatron configuration, its `require` rules and its portability
+  Strings rejections;   ///< the errors among those; with any, the case must not be started
+
+  /// Adds to `check`, and to the warnings or the rejections.
+  void add_problem(CheckProblem problem);
 
   /// A setting as the program is to get it: one item for a scalar, none if it is absent.
   [[nodiscard]] std::vector<LateText> late_texts(std::string_view key) const;
@@ -57,8 +63,14 @@ struct Case {
 struct ResolveContext {
   Environment env;
   std::string shunter_path{};
-  Machine machine{};        ///< this node, whose GPUs set the default number of ranks
-  bool judge_only = false;  ///< resolve only what judging needs, so that the job's paths need not exist here
+  Machine machine{};               ///< this node, whose GPUs set the default number of ranks
+  bool judge_only = false;         ///< resolve only what judging needs, so that the job's paths need not exist here
+  Strings rule_files{};            ///< after those of the site and the job
+  std::string future_rule_file{};  ///< one that is about to be written, and so may be missing
+  std::optional<std::int64_t> world_size{};  ///< for the Megatron check, in place of the case's own
+  Strings waived{};
+  std::string flag_table{};
+  bool suggest = false;
 };
 
 struct Source;

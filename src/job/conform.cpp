@@ -65,7 +65,8 @@ Expected<Value> conform_number(const KeySpec& spec, std::string_view key, Value 
                       unquote.empty() ? "write it like 2" : unquote);
   }
   if (!value.is_numeric() || !std::isfinite(number))
-    return wrong_type(key, "a finite number", value, unquote.empty() ? "write it like 0.05 or 500" : unquote);
+    return wrong_type(key, spec.type == KeyType::reference ? R"(a finite number or "history")" : "a finite number",
+                      value, unquote.empty() ? "write it like 0.05 or 500" : unquote);
   if (spec.type == KeyType::fraction && number < 0) {
     return wrong_type(key, "0 or more", value, "give the size alone: 0.05 is 5%, and 'better' says in which direction");
   }
@@ -90,6 +91,17 @@ Expected<Value> conform_placement(std::string_view key, Value value) {
   return Value{option->name == "gpus-per-rank" ? Kind::integer : Kind::text, lower(trim(value.text))};
 }
 
+Expected<Value> conform_argument(std::string_view key, Value value) {
+  if (const auto name = key.substr(key.rfind('.') + 1); name.starts_with('-'))
+    return fail(fmt::format("'{}' begins with a dash", excerpt(name, 60)),
+                "write the flag's name without the dashes in front");
+  if (value.kind != Kind::table &&
+      std::all_of(value.items.begin(), value.items.end(), [](const Value& item) { return item.is_scalar(); }))
+    return value;
+  return wrong_type(key, "text, a number, true, false or a flat list", value,
+                    "true gives the bare flag; false leaves it out");
+}
+
 bool holds_nul(const Value& value) {
   return value.text.find('\0') != std::string::npos || std::any_of(value.items.begin(), value.items.end(), holds_nul);
 }
@@ -99,7 +111,10 @@ bool holds_nul(const Value& value) {
 Expected<Value> conform(const KeySpec& spec, std::string_view key, Value value, bool from_text) {
   if (holds_nul(value))
     return fail(fmt::format("{} holds a NUL character", key), "no program can be given one; remove it");
-  if (spec.type == KeyType::texts) return conform_texts(key, std::move(value));
+  if (spec.type == KeyType::conditions && value.kind == Kind::text) return value;
+  if (spec.type == KeyType::texts || spec.type == KeyType::conditions) return conform_texts(key, std::move(value));
+  if (spec.type == KeyType::argument)
+    return conform_argument(key, from_text && value.kind == Kind::text ? retyped(value.text) : value);
   if (spec.type == KeyType::variable) {
     const std::string_view name = key.substr(key.rfind('.') + 1);
     if (name.find_first_of("= \t\n") != std::string_view::npos)
@@ -111,6 +126,9 @@ Expected<Value> conform(const KeySpec& spec, std::string_view key, Value value, 
     case KeyType::choice: return conform_choice(spec, key, value);
     case KeyType::placement:
     case KeyType::cpu_list: return conform_placement(key, std::move(value));
+    case KeyType::reference:
+      if (lower(trim(value.text)) == "history") return Value::of_text("history");
+      [[fallthrough]];
     case KeyType::count:
     case KeyType::natural:
     case KeyType::number:
@@ -131,17 +149,18 @@ Expected<Value> conform(const KeySpec& spec, std::string_view key, Value value, 
       return spec.type == KeyType::scalar && value.kind != Kind::date ? value : Value::of_text(value.text);
     default:
       if (value.kind != Kind::text) return wrong_type(key, "text", value, "put it in quotes");
-      return key == "node.gpu" ? Value::of_text(lower(trim(value.text))) : value;
+      return key.starts_with("node.gpu") ? Value::of_text(lower(trim(value.text))) : value;
   }
 }
 
 Expected<Value> value_from_option(const KeySpec& spec, std::string_view key, std::string_view text) {
   Value value = Value::of_text(std::string(text));
   if (spec.type == KeyType::variable) return conform(spec, key, std::move(value), false);
-  const bool takes_list = spec.type == KeyType::texts || spec.type == KeyType::placement;
+  const bool takes_list = spec.type == KeyType::texts || spec.type == KeyType::placement ||
+                          spec.type == KeyType::argument || spec.type == KeyType::conditions;
   if (text.starts_with('"') || text.starts_with('\'') || (takes_list && text.starts_with('['))) {
     const auto parsed = parse_toml_value(text);
-    if (!parsed && text.starts_with('['))
+    if (!parsed && text.starts_with('[') && spec.type != KeyType::argument)
       return fail(fmt::format("{} is not a list", excerpt(text, 60)),
                   fmt::format(R"(write it like --set '{}=["a", "b"]')", key));
     value = parsed.value_or(value);

@@ -14,24 +14,8 @@ void add_default(Settings& settings, const KeySpec& spec, const std::string& key
                      std::string(plain_default), last});
 }
 
-Settings fixed_defaults() {
-  Settings settings;
-  for (const auto& spec : job_schema()) {
-    if (!contains(spec.pattern, "*")) add_default(settings, spec, std::string(spec.pattern));
-  }
-  return settings;
-}
-
-void add_metric_defaults(Settings& settings) {
-  for (const auto& name : metric_names(settings)) {
-    for (const auto& spec : job_schema()) {
-      if (spec.pattern.starts_with("metrics.")) add_default(settings, spec, replace_all(spec.pattern, "*", name));
-    }
-  }
-}
-
-void apply(Settings& settings, const Source& source) {
-  for (const auto& [key, setting] : source.settings) settings.set(key, setting);
+void add_layers(Settings& settings, const KeyedSettings& layer) {
+  for (const auto& [key, setting] : layer) add_layer(settings, key, setting);
 }
 
 /// The last part of each axis's key, or the whole key where that would be ambiguous.
@@ -54,41 +38,107 @@ std::string label_of(const Value& value) {
 
 }  // namespace
 
-Expected<std::vector<LayeredCase>> layer_cases(const Source& site, const Source& job, const Source& options) {
-  std::vector<Axis> axes = job.matrix;
-  std::size_t count = 1;
-  for (auto& axis : axes) {
+const Settings& fixed_defaults() {
+  static const Settings defaults = [] {
+    Settings settings;
+    for (const auto& spec : job_schema()) {
+      if (!contains(spec.pattern, "*")) add_default(settings, spec, std::string(spec.pattern));
+    }
+    return settings;
+  }();
+  return defaults;
+}
+
+void add_layer(Settings& settings, const std::string& key, Setting setting) {
+  const Setting* earlier =
+      key == "container.mounts" || key == "rules" || key == "secrets" ? settings.find(key) : nullptr;
+  if (earlier == nullptr) return settings.set(key, std::move(setting));
+  std::vector<Value> items = earlier->value.items;
+  for (auto& item : items) item.line = 0;  // of another file
+  for (auto& item : setting.value.items) {
+    std::erase_if(items, [&](const Value& other) { return other.text == item.text; });
+    items.push_back(std::move(item));
+  }
+  setting.value.items = std::move(items);
+  setting.because += ", added to those of " + earlier->origin;
+  settings.erase(key);
+  settings.set(key, std::move(setting));
+}
+
+void add_metric_defaults(Settings& settings) {
+  for (const auto& name : metric_names(settings)) {
+    for (const auto& spec : job_schema()) {
+      if (!spec.default_value.empty() && spec.pattern.starts_with("metrics."))
+        add_default(settings, spec, replace_all(spec.pattern, "*", name));
+    }
+  }
+}
+
+Expected<CaseMatrix> CaseMatrix::make(const Source& site, const Source& job, const Source& options) {
+  CaseMatrix matrix;
+  matrix.site_ = &site;
+  matrix.job_ = &job;
+  matrix.options_ = &options;
+  matrix.axes_ = job.matrix;
+  for (auto& axis : matrix.axes_) {
     for (const auto& [key, setting] : options.settings) {
       if (key == axis.key) axis.values = {setting};
     }
-    count *= axis.values.size();
-    if (count > most_cases) {
+    matrix.size_ *= axis.values.size();
+    if (matrix.size_ > most_cases) {
       return fail(fmt::format("the matrix has more than the limit of {} cases", most_cases),
                   "fix some keys with --set, or split the job", axis.values.front().origin);
     }
   }
-  Settings base = fixed_defaults();
-  apply(base, site);
-  apply(base, job);
+  return matrix;
+}
 
-  const Strings labels = axis_labels(axes);
-  std::vector<LayeredCase> cases;
-  for (std::size_t number = 0; number < count; ++number) {
-    LayeredCase layered{base, ""};
-    Strings parts;
-    std::size_t stride = count;
-    for (std::size_t i = 0; i < axes.size(); ++i) {
-      stride /= axes[i].values.size();
-      const Setting& chosen = axes[i].values[number / stride % axes[i].values.size()];
-      if (chosen.layer == Layer::matrix) layered.settings.set(axes[i].key, chosen);
-      parts.push_back(fmt::format("{}={}", labels[i], label_of(chosen.value)));
+const Partition* CaseMatrix::partition_for(const KeyedSettings& chosen) const {
+  if (site_->partitions.empty()) return nullptr;
+  std::string name = site_->partitions.front().name;
+  for (const KeyedSettings* layer : {&site_->settings, &job_->settings, &chosen, &options_->settings}) {
+    for (const auto& [key, setting] : *layer) {
+      if (key == "slurm.partition") name = setting.value.text;
     }
-    apply(layered.settings, options);
-    add_metric_defaults(layered.settings);
-    if (!parts.empty()) layered.suffix = fmt::format("[{}]", join(parts, ","));
-    cases.push_back(std::move(layered));
   }
-  return cases;
+  const auto found = std::find_if(site_->partitions.begin(), site_->partitions.end(),
+                                  [&](const Partition& partition) { return partition.name == name; });
+  return found == site_->partitions.end() ? nullptr : &*found;
+}
+
+LayeredCase CaseMatrix::at(std::size_t number) const {
+  const Strings labels = axis_labels(axes_);
+  Strings parts;
+  KeyedSettings chosen;
+  std::size_t stride = size_;
+  for (std::size_t i = 0; i < axes_.size(); ++i) {
+    stride /= axes_[i].values.size();
+    const Setting& value = axes_[i].values[number / stride % axes_[i].values.size()];
+    if (value.layer == Layer::matrix) chosen.emplace_back(axes_[i].key, value);
+    parts.push_back(fmt::format("{}={}", labels[i], label_of(value.value)));
+  }
+  if (!site_->chosen_partition.empty())
+    chosen.emplace_back("slurm.partition", Setting{Value::of_text(site_->chosen_partition), Layer::option, "--site",
+                                                   "set on the command line"});
+  LayeredCase layered{fixed_defaults(), parts.empty() ? "" : fmt::format("[{}]", join(parts, ","))};
+  Settings& settings = layered.settings;
+  add_layers(settings, site_->settings);
+  const Partition* partition = partition_for(chosen);
+  if (partition != nullptr) {
+    if (settings.find("slurm.partition") == nullptr)
+      settings.set("slurm.partition",
+                   {Value::of_text(partition->name), Layer::site, partition->origin, "the site's first partition"});
+    add_layers(settings, partition->settings);
+  }
+  add_layers(settings, job_->settings);
+  add_layers(settings, chosen);
+  add_layers(settings, options_->settings);
+  if (partition == nullptr && !site_->partitions.empty()) {
+    layered.warnings.push_back(
+        fmt::format("{}: the site does not describe partition '{}', so only its common settings apply",
+                    settings.origin("slurm.partition"), excerpt(settings.text("slurm.partition"), 60)));
+  }
+  return layered;
 }
 
 Strings metric_names(const Settings& settings) {

@@ -12,11 +12,41 @@ struct Axis {
   std::vector<Setting> values;
 };
 
+/// A Lua expression and where it stands.
+struct Condition {
+  std::string expression;
+  std::string origin;
+};
+
+/// A [[variant]] table.
+struct Variant {
+  Condition when;
+  KeyedSettings set{};
+  Strings unset{};
+};
+
+/// An item of matrix.exclude: a condition, or values of matrix keys.
+struct Exclusion {
+  Condition when;
+  std::vector<std::pair<std::string, Value>> values{};
+};
+
+/// A [partitions.NAME] table of a site: settings over the site's own.
+struct Partition {
+  std::string name;
+  std::string origin;
+  KeyedSettings settings{};
+};
+
 /// The valid settings of one job file, site file or command line, and what was wrong with the rest.
 struct Source {
   std::string path{};
   KeyedSettings settings{};
   std::vector<Axis> matrix{};
+  std::vector<Exclusion> exclusions{};
+  std::vector<Variant> variants{};
+  std::vector<Partition> partitions{};
+  std::string chosen_partition{};  ///< by --site SITE:PARTITION
   Errors errors{};
   Strings refused_keys{};  ///< so that no second error says that they are missing
   bool is_readable = true;
@@ -36,10 +66,36 @@ inline constexpr std::size_t most_cases = 10000;
 struct LayeredCase {
   Settings settings;
   std::string suffix;  ///< "[launcher=local]", or empty with no matrix
+  Strings warnings{};
 };
 
-/// Defaults, site, job, matrix and options, later over earlier. An option for a matrix key removes that axis.
-Expected<std::vector<LayeredCase>> layer_cases(const Source& site, const Source& job, const Source& options);
+/// The points of a job's matrix: defaults, site, partition, job, matrix and options, later over earlier.
+/// An option for a matrix key leaves one value on that axis.
+class CaseMatrix {
+ public:
+  static Expected<CaseMatrix> make(const Source& site, const Source& job, const Source& options);
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] LayeredCase at(std::size_t number) const;
+
+ private:
+  [[nodiscard]] const Partition* partition_for(const KeyedSettings& chosen) const;
+
+  const Source* site_ = nullptr;
+  const Source* job_ = nullptr;
+  const Source* options_ = nullptr;
+  std::vector<Axis> axes_;
+  std::size_t size_ = 1;
+};
+
+/// The defaults that depend on nothing.
+const Settings& fixed_defaults();
+
+/// Puts a setting over any earlier one, or adds to it where the key accumulates: mounts, rules and secrets.
+void add_layer(Settings& settings, const std::string& key, Setting setting);
+
+/// Gives each metric the defaults of the keys that it lacks.
+void add_metric_defaults(Settings& settings);
 
 /// The names of a job's metrics, in the order of its file.
 Strings metric_names(const Settings& settings);

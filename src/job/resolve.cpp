@@ -1,250 +1,175 @@
 #include <algorithm>
 
-#include "base/duration.hpp"
 #include "base/files.hpp"
-#include "bind/arguments.hpp"
-#include "job/advice.hpp"
-#include "job/names.hpp"
-#include "job/schema.hpp"
+#include "job/case_builder.hpp"
+#include "job/case_checker.hpp"
+#include "job/conditions.hpp"
+#include "job/policies.hpp"
+#include "job/portability.hpp"
+#include "job/workloads.hpp"
 
 namespace shunter {
 namespace {
 
-bool is_needed_to_judge(std::string_view key) {
-  return key == "name" || key == "site.name" || key == "node.gpu" || key.starts_with("sanity.") ||
-         key.starts_with("metrics.");
+/// `secrets = ["X"]` passes X on, as `X = "${X}"` under [env] would.
+void pass_declared_secrets(Settings& settings) {
+  const Setting* declared = settings.find("secrets");
+  if (declared == nullptr) return;
+  for (const auto& item : declared->value.items) {
+    if (const std::string key = "env." + item.text; settings.find(key) == nullptr)
+      settings.set(key, {Value::of_text(fmt::format("${{{}}}", item.text)), declared->layer, declared->origin_of(item),
+                         "listed under secrets", declared->position});
+  }
 }
 
-/// Builds the typed Case from one point of the matrix.
-class CaseBuilder {
+/// A job may give `mfu` a reference, and still run on a site whose GPU is not known.
+void drop_mfu(Case& resolved, Settings& settings) {
+  if (!is_megatron_job(settings) || settings.is_given("metrics.mfu.pattern") ||
+      settings.names_under("metrics.mfu.").empty())
+    return;
+  resolved.warnings.emplace_back(
+      "mfu is not judged: it needs Megatron's throughput and a node.gpu whose peak is known");
+  settings.erase("metrics.mfu");
+  resolved.settings.erase("metrics.mfu");
+}
+
+/// Takes each point of a job's matrix through exclusions, variants, requirements, policies, names and checks.
+class Resolver {
  public:
-  CaseBuilder(const LayeredCase& layered, const Source& job, const ResolveContext& context, Errors& errors)
-      : layered_(layered),
-        job_(job),
+  Resolver(const Source& site, const Source& job, const ResolveContext& context, Errors& errors)
+      : job_(job),
         context_(context),
         errors_(errors),
-        names_(layered.settings, context, absolute_path(parent_path(job.path)), errors) {}
+        folders_(folders_of(site, job)),
+        conditions_(job, context, folders_, evaluator_, errors),
+        checker_(context) {}
 
-  Case build() && {
-    case_.job_file = job_.path;
-    for (const auto& [key, setting] : layered_.settings.all()) keep(key);
-    keep("resources.ranks_per_node");
-    keep("launch.launcher");
-    if (is_missing("name") || (settings().find("name") != nullptr && trim(text("name")).empty())) {
-      errors_.push_back(
-          {"the job has no name", R"(add one at the top of the file: name = "my-job")", job_.path + ":1"});
+  /// Nothing for a point that the matrix excludes.
+  std::optional<Case> resolve(LayeredCase layered) {
+    if (conditions_.excludes(layered.settings)) return std::nullopt;
+    conditions_.apply_variants(layered.settings);
+    pass_declared_secrets(layered.settings);
+    add_defaults(layered.settings);
+    if (std::string unmet = context_.judge_only ? "" : conditions_.unmet_requirement(layered.settings);
+        !unmet.empty()) {
+      Errors irrelevant;  // a site that lacks the hardware may well lack the names too
+      Case skipped = CaseBuilder(layered, job_, context_, folders_, irrelevant).build(true);
+      skipped.skipped = std::move(unmet);
+      return skipped;
     }
-    case_.name = text("name") + layered_.suffix;
-    build_criteria();
-    if (context_.judge_only) return std::move(case_);
-    case_.nodes = parse_int(text("resources.nodes")).value_or(1);
-    case_.ranks_per_node = parse_int(text("resources.ranks_per_node")).value_or(1);
-    if (case_.ranks_per_node > most_local_ranks) {
-      reject("resources.ranks_per_node",
-             {fmt::format("{} ranks on a node are more than the limit of {}", case_.ranks_per_node, most_local_ranks),
-              "use more nodes"});
-      case_.ranks_per_node = 1;
+    const CaseRules& rules = rules_for(layered.settings);
+    PolicyOutcome policies = decide_policies(rules, layered.settings);
+    layered.settings = std::move(policies.settings);
+
+    const std::size_t errors_before = errors_.size();
+    CaseBuilder builder(layered, job_, context_, folders_, errors_);
+    Case resolved = builder.build(false);
+    resolved.notices = std::move(policies.notices);
+    if (errors_.size() == errors_before && !context_.judge_only) {
+      add_unless_waived(resolved, std::move(policies.problems), rules);
+      lint_job(resolved, layered.settings);
+      check(resolved, rules, layered.settings);
     }
-    case_.time_limit = parse_duration(text("resources.time_limit"));
-    case_.grace = parse_duration(text("launch.grace")).value_or(0);
-    case_.launcher = text("launch.launcher");
-    case_.launcher_args = texts("launch.args");
-    build_command();
-    build_environment();
-    build_binding();
-    for (auto& warning : warnings_for(case_, job_, names_)) case_.warnings.push_back(std::move(warning));
-    return std::move(case_);
+    CaseFacts facts(layered.settings, context_, folders_);
+    if (!add_mfu_metric(layered.settings, facts)) drop_mfu(resolved, layered.settings);
+    add_metric_defaults(layered.settings);
+    builder.add_criteria(resolved, patterns_);
+    return resolved;
   }
 
  private:
-  [[nodiscard]] const Settings& settings() const { return case_.settings; }
-
-  void keep(const std::string& key) {
-    if (context_.judge_only && !is_needed_to_judge(key)) return;
-    if (const auto* resolved = names_.resolve(key); resolved != nullptr && settings().find(key) == nullptr)
-      case_.settings.set(key, resolved->setting);
+  void add_defaults(Settings& settings) {
+    CaseFacts facts(settings, context_, folders_);
+    const auto* model = facts.names().resolve("megatron.model");
+    auto added = add_workload_defaults(settings, model != nullptr ? model->setting.value.text : "");
+    if (!added) errors_.emplace_back(std::move(added.error())).place = settings.origin("megatron.model");
   }
 
-  void reject(std::string_view key, Error error) {
-    errors_.emplace_back(std::move(error)).place = layered_.settings.origin(key);
-  }
-
-  /// Absent, and not because what was written for it was refused.
-  [[nodiscard]] bool is_missing(const std::string& key) const {
-    const std::string table = key.substr(0, key.rfind('.') + 1);
-    const auto could_be_it = [&](const std::string& refused) {
-      return refused.ends_with(key) ||
-             (refused.starts_with(table) && !suggest(refused.substr(table.size()), {key.substr(table.size())}).empty());
-    };
-    return layered_.settings.find(key) == nullptr &&
-           std::none_of(job_.refused_keys.begin(), job_.refused_keys.end(), could_be_it);
-  }
-
-  Strings texts(const std::string& key) {
-    Strings result;
-    if (const auto* resolved = names_.resolve(key)) {
-      for (const auto& late : resolved->texts) {
-        if (late.is_literal()) result.push_back(late.str());
-      }
+  const CaseRules& rules_for(const Settings& settings) {
+    CaseFacts facts(settings, context_, folders_);
+    Strings files = RuleBook::files_of(facts, context_);
+    // Logs may be judged far from the site whose rules they ran under.
+    if (context_.judge_only) std::erase_if(files, [](const std::string& path) { return !path_exists(path); });
+    const CaseRules& rules = book_.rules_for(files, errors_);
+    if (!validated_.insert(&rules).second) return rules;
+    for (const Rule* rule : rules.policies) {
+      if (auto valid = rule->is_built_in ? Expected<void>() : validate_policy(*rule, facts, evaluator_); !valid)
+        errors_.push_back(std::move(valid.error()));
     }
-    return result;
+    return rules;
   }
 
-  std::string text(const std::string& key) { return join(texts(key), ""); }
-
-  /// One for a text, or one for each item of a list, apart from those with a problem.
-  std::vector<Pattern> patterns(const std::string& key) {
-    std::vector<Pattern> compiled;
-    const auto* resolved = names_.resolve(key);
-    for (std::size_t i = 0; resolved != nullptr && i < resolved->texts.size(); ++i) {
-      if (!resolved->texts[i].is_literal()) continue;
-      const Value& value = resolved->setting.value;
-      if (auto pattern = Pattern::compile(resolved->texts[i].str())) {
-        compiled.push_back(std::move(*pattern));
-      } else {
-        errors_.emplace_back(std::move(pattern.error())).place =
-            resolved->setting.origin_of(value.is_scalar() ? value : value.items[i]);
-      }
-    }
-    return compiled;
+  PolicyOutcome decide_policies(const CaseRules& rules, const Settings& settings) {
+    CaseFacts facts(settings, context_, folders_);
+    auto outcome = apply_policies(rules.policies, settings, facts, evaluator_);
+    if (outcome) return std::move(*outcome);
+    errors_.push_back(std::move(outcome.error()));
+    return {settings};
   }
 
-  void build_criteria() {
-    case_.criteria.expect = patterns("sanity.expect");
-    case_.criteria.forbid = patterns("sanity.forbid");
-    for (const auto& name : metric_names(layered_.settings)) build_metric(name);
-  }
-
-  void build_metric(const std::string& name) {
-    const std::string table = fmt::format("metrics.{}.", name);
-    if (is_missing(table + "pattern")) {
-      reject(table + layered_.settings.names_under(table).front(),
-             {fmt::format("[metrics.{}] has no pattern", name),
-              suggest(name, metric_names(layered_.settings),
-                      R"(add one with the number in a group: pattern = 'loss: (\S+)')")});
+  void add_unless_waived(Case& resolved, std::vector<CheckProblem> problems, const CaseRules& rules) {
+    const Strings waived = resolved.texts("waive");
+    Strings ids = lint_ids();
+    for (const Rule* rule : rules.policies) {
+      if (!rule->require.empty()) ids.push_back(rule->id);
     }
-    const auto compiled = patterns(table + "pattern");
-    if (compiled.empty()) return;
-    if (!compiled.front().has_group())
-      reject(table + "pattern",
-             {fmt::format("the pattern of {} has no group", name), R"(put brackets round the number: 'loss: (\S+)')"});
-    const auto reductions = words(find_key(table + "reduce").value()->choices);  // in the order of the enum
-    const auto reduce = std::find(reductions.begin(), reductions.end(), text(table + "reduce"));
-    const Metric metric{name,
-                        compiled.front(),
-                        text(table + "unit"),
-                        parse_uint64(text(table + "skip")).value_or(0),
-                        reduce == reductions.end() ? Reduce::median : static_cast<Reduce>(reduce - reductions.begin()),
-                        text(table + "better") != "lower",
-                        choose_reference(name, table + "reference"),
-                        parse_double(text(table + "tolerance")).value_or(0),
-                        parse_double(text(table + "min")),
-                        parse_double(text(table + "max"))};
-    if (metric.min && metric.max && *metric.min > *metric.max)
-      reject(table + "min", {fmt::format("the min of {} is above its max", name), "no value could pass; swap them"});
-    if (metric.higher_is_better && metric.tolerance >= 1) {
-      reject(table + "tolerance",
-             {fmt::format("a tolerance of {} lets {} fall to nothing", text(table + "tolerance"), name),
-              "it is a fraction: 0.05 is 5%"});
+    for (const auto& id : waived) {
+      if (std::find(ids.begin(), ids.end(), id) != ids.end()) continue;
+      errors_.push_back({fmt::format("there is no check {} of a job to waive", excerpt(id, 80)),
+                         suggest(id, ids, "a check of Megatron is waived under [megatron]"),
+                         resolved.settings.origin("waive")});
     }
-    case_.criteria.metrics.push_back(metric);
-  }
-
-  /// A number, or from a table the entry for this site, else this GPU, else "default".
-  std::optional<double> choose_reference(const std::string& metric, const std::string& key) {
-    const Strings entries = settings().names_under(key + ".");
-    if (entries.empty()) return parse_double(text(key));
-    for (const auto& wanted : {text("site.name"), text("node.gpu"), std::string("default"), std::string("*")}) {
-      for (const auto& entry : entries) {
-        if (lower(entry) == lower(wanted)) return parse_double(text(fmt::format("{}.{}", key, entry)));
-      }
-    }
-    case_.warnings.push_back(fmt::format(
-        "{} is compared with no reference: there is one for {}, but this is site '{}'{}", metric, join(entries, ", "),
-        text("site.name"), text("node.gpu").empty() ? "" : fmt::format(" with GPU '{}'", text("node.gpu"))));
-    return std::nullopt;
-  }
-
-  void build_command() {
-    const bool has_alternative =
-        std::any_of(job_.refused_keys.begin(), job_.refused_keys.end(),
-                    [](const std::string& key) { return key == "script" || key.starts_with("megatron"); });
-    if (is_missing("command") && is_missing("script") && !has_alternative) {
-      errors_.push_back({"the job has no command",
-                         R"(add one at the top of the file: command = ["python3", "train.py"])", job_.path + ":1"});
-    }
-    const auto* command = names_.resolve("command");
-    if (command == nullptr) return;
-    if (command->texts.empty() || command->texts.front().str().empty())
-      return reject("command", {"the command is empty", R"(write it like ["python3", "train.py"])"});
-    if (const auto advice = case_.launcher == "none" ? std::nullopt : advice_for_command(command->texts)) {
-      return reject("command", {"the command starts a launcher or binder itself, which shunter does for you", *advice});
-    }
-    case_.command = command->texts;
-  }
-
-  void build_environment() {
-    constexpr std::string_view prepend = "prepend.";
-    for (const auto& name : settings().names_under("env.")) {
-      const auto* resolved = names_.resolve("env." + name);
-      if (resolved->secret) {
-        case_.secrets[name] = *resolved->secret;
-      } else if (name.starts_with(prepend)) {
-        case_.env_prepend[name.substr(prepend.size())] = resolved->texts.front();
-      } else {
-        case_.env[name] = resolved->texts.front();
-      }
+    for (auto& problem : problems) {
+      if (std::find(waived.begin(), waived.end(), problem.rule) == waived.end())
+        resolved.add_problem(std::move(problem));
     }
   }
 
-  void build_binding() {
-    Strings& arguments = case_.bind_arguments;
-    for (const auto& option : placement_options()) {
-      const bool is_site_fact = option.name == "priority-cpus";
-      const std::string key = is_site_fact ? "node.priority_cpus" : placement_key(option.name);
-      if (settings().is_given(key) && (!is_site_fact || text("bind.priority_cores") == "on"))
-        arguments.push_back(fmt::format("--{}={}", option.name, text(key)));
+  void check(Case& resolved, const CaseRules& rules, const Settings& settings) {
+    CaseFacts facts(settings, context_, folders_);
+    if (auto checked = checker_.check(resolved, rules, facts); !checked) {
+      if (checked.error().place.empty()) checked.error().place = job_.path;
+      errors_.push_back(std::move(checked.error()));
     }
-    if (text("bind.strict") == "true") arguments.emplace_back("--strict");
-    const bool uses_gpurun = settings().find("bind.gpurun") != nullptr;
-    if (uses_gpurun) arguments.emplace_back("--gpurun");
-    for (auto& flag : texts("bind.gpurun")) arguments.push_back(std::move(flag));
-
-    Strings trial = arguments;
-    trial.insert(trial.end(), {"--", "program"});
-    auto parsed = parse_bind_arguments(trial, false, case_.environment(context_.env));
-    if (!parsed) return reject("bind.gpurun", std::move(parsed.error()));
-    if (parsed->command.size() != 1 || parsed->dry_run || parsed->show_help || parsed->show_version ||
-        (uses_gpurun && parsed->gpurun->show_topology)) {
-      return reject("bind.gpurun", {"bind.gpurun holds something that would keep the command from running",
-                                    R"(give only flags that bind, one to an item: ["-md", "2"])"});
-    }
-    case_.placement = parsed->placement;
   }
 
-  const LayeredCase& layered_;
   const Source& job_;
   const ResolveContext& context_;
   Errors& errors_;
-  Names names_;
-  Case case_;
+  SourceFolders folders_;
+  Evaluator evaluator_;
+  JobConditions conditions_;
+  RuleBook book_;
+  std::set<const CaseRules*> validated_;
+  CaseChecker checker_;
+  PatternCache patterns_;
 };
 
 }  // namespace
 
 Resolution resolve_job(const Source& site, const Source& job, const Source& options, const ResolveContext& context) {
   Resolution resolution;
+  Errors& errors = resolution.errors;
   for (const Source* source : {&site, &job, &options})
-    resolution.errors.insert(resolution.errors.end(), source->errors.begin(), source->errors.end());
+    errors.insert(errors.end(), source->errors.begin(), source->errors.end());
   if (!job.is_readable || !site.is_readable) return resolution;
-  const auto layered = layer_cases(site, job, options);
-  if (!layered) {
-    resolution.errors.push_back(layered.error());
+  const auto matrix = CaseMatrix::make(site, job, options);
+  if (!matrix) {
+    errors.push_back(matrix.error());
     return resolution;
   }
-  for (const auto& each : *layered)
-    resolution.cases.push_back(CaseBuilder(each, job, context, resolution.errors).build());
-  resolution.errors = tidy_errors(resolution.errors);
+  Resolver resolver(site, job, context, errors);
+  const auto is_costly = [](const Error& error) { return contains(error.message, " is broken: "); };
+  for (std::size_t number = 0; number < matrix->size(); ++number) {
+    const auto checked = static_cast<long>(errors.size());
+    if (auto each = resolver.resolve(matrix->at(number))) resolution.cases.push_back(std::move(*each));
+    // An endless rule would use up its limit again for every case.
+    if (std::any_of(errors.begin() + checked, errors.end(), is_costly)) break;
+  }
+  if (resolution.cases.empty() && errors.empty())
+    errors.push_back({"every case of the matrix is excluded", "change matrix.exclude, or the values given with --set",
+                      job.exclusions.front().when.origin});
+  errors = tidy_errors(errors);
   return resolution;
 }
 

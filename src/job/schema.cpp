@@ -8,10 +8,6 @@
 namespace shunter {
 namespace {
 
-/// Tables and keys of the job format that need parts which this version does not have.
-constexpr std::array<std::string_view, 9> unsupported{"script",    "require", "rules", "variant", "megatron",
-                                                      "container", "tuner",   "setup", "slurm"};
-
 std::vector<KeySpec> make_schema() {
   using enum KeyType;
   constexpr auto job = KeyHome::job;
@@ -22,6 +18,22 @@ std::vector<KeySpec> make_schema() {
       {"description", text, job},
       {"command", texts, job},
       {"script", text, job},
+      {"tags", texts, job},
+      {"require", conditions, job},
+      {"rules", texts},
+      {"secrets", texts},
+      {"waive", texts},
+      {"setup_dir", text},
+      {"setup.*.command", texts},
+      {"megatron.script", text, job},
+      {"megatron.python", texts, job},
+      {"megatron.model", text, job},
+      {"megatron.flag_table", text, job},
+      {"megatron.waive", texts, job},
+      {"megatron.flags.*", argument, job, "", "", true},
+      {"bridge.config", text, job},
+      {"bridge.metrics", flag, job},
+      {"bridge.waive", texts, job},
       {"labels.**", scalar},
       {"vars.**", scalar},
       {"env.prepend.*", variable},
@@ -38,8 +50,9 @@ std::vector<KeySpec> make_schema() {
       {"metrics.*.skip", natural, job, "0"},
       {"metrics.*.reduce", choice, job, "median", "median mean min max last sum"},
       {"metrics.*.better", choice, job, "higher", "higher lower"},
-      {"metrics.*.reference", number, job},
-      {"metrics.*.reference.**", number, job},
+      {"metrics.*.scale", number, job},
+      {"metrics.*.reference", reference, job},
+      {"metrics.*.reference.**", reference, job},
       {"metrics.*.tolerance", fraction, job, "0"},
       {"metrics.*.min", number, job},
       {"metrics.*.max", number, job},
@@ -47,6 +60,8 @@ std::vector<KeySpec> make_schema() {
       {"site.description", text, site},
       {"scheduler", choice, site, "local", "local slurm"},
       {"node.gpu", text, site},
+      {"node.gpu_arch", text, site},
+      {"node.gpu_vendor", text, site},
       {"node.gpus", natural, site},
       {"node.priority_cpus", cpu_list, site},
   };
@@ -61,6 +76,20 @@ std::vector<KeySpec> make_schema() {
 }
 
 using Parts = std::vector<std::string_view>;
+
+struct SplitSpec {
+  const KeySpec* spec;
+  Parts pattern;
+};
+
+const std::vector<SplitSpec>& split_schema() {
+  static const auto all = [] {
+    std::vector<SplitSpec> specs;
+    for (const auto& spec : job_schema()) specs.push_back({&spec, split(spec.pattern, '.')});
+    return specs;
+  }();
+  return all;
+}
 
 /// How many of the key's first parts fit the pattern.
 std::size_t fitting_parts(const Parts& pattern, const Parts& key) {
@@ -79,8 +108,7 @@ std::string joined(const Parts& parts, std::size_t from, std::size_t to) {
 std::string hint_for_unknown(const Parts& key, std::size_t known) {
   Strings siblings;
   std::string elsewhere;
-  for (const auto& spec : job_schema()) {
-    const Parts pattern = split(spec.pattern, '.');
+  for (const auto& [spec, pattern] : split_schema()) {
     if (fitting_parts(pattern, key) >= known && pattern.size() > known && !pattern[known].starts_with('*') &&
         std::find(siblings.begin(), siblings.end(), pattern[known]) == siblings.end()) {
       siblings.emplace_back(pattern[known]);
@@ -91,7 +119,7 @@ std::string hint_for_unknown(const Parts& key, std::size_t known) {
                                                     replace_all(joined(pattern, 0, pattern.size() - 1), "*", "NAME"));
     }
   }
-  if (known == 0) siblings.emplace_back("matrix");
+  if (known == 0) siblings.insert(siblings.end(), {"matrix", "variant"});
   const std::string choices = siblings.empty() ? "" : fmt::format("the keys here are {}", join(siblings, ", "));
   return !elsewhere.empty() && known + 1 == key.size() ? elsewhere : suggest(key[known], siblings, choices);
 }
@@ -105,9 +133,8 @@ const std::vector<KeySpec>& job_schema() {
 
 bool is_table_key(std::string_view key) {
   const Parts parts = split(key, '.');
-  return std::any_of(job_schema().begin(), job_schema().end(), [&](const KeySpec& spec) {
-    const Parts pattern = split(spec.pattern, '.');
-    return pattern.size() > parts.size() && fitting_parts(pattern, parts) == parts.size();
+  return std::any_of(split_schema().begin(), split_schema().end(), [&](const SplitSpec& each) {
+    return each.pattern.size() > parts.size() && fitting_parts(each.pattern, parts) == parts.size();
   });
 }
 
@@ -116,17 +143,11 @@ Expected<const KeySpec*> find_key(std::string_view key) {
   if (parts.empty()) return fail("a key is empty");
   std::size_t known = 0;
   const KeySpec* too_deep_for = nullptr;
-  for (const auto& spec : job_schema()) {
-    if (!spec.pattern.starts_with(parts.front())) continue;
-    const Parts pattern = split(spec.pattern, '.');
+  for (const auto& [spec, pattern] : split_schema()) {
     const std::size_t fitting = fitting_parts(pattern, parts);
-    if (fitting == parts.size() && pattern.size() <= parts.size() && key != "env.prepend") return &spec;
-    if (fitting > known) too_deep_for = fitting == pattern.size() ? &spec : nullptr;
+    if (fitting == parts.size() && pattern.size() <= parts.size() && key != "env.prepend") return spec;
+    if (fitting > known) too_deep_for = fitting == pattern.size() ? spec : nullptr;
     known = std::max(known, fitting);
-  }
-  if (std::find(unsupported.begin(), unsupported.end(), parts.front()) != unsupported.end()) {
-    return fail(fmt::format("'{}' is not supported by this version of shunter", excerpt(key, 80)),
-                "remove it; docs/jobs.md lists the keys");
   }
   if (known == parts.size())
     return fail(fmt::format("'{}' is a table, not a value", key), fmt::format("write [{}] and its keys below", key));

@@ -17,7 +17,10 @@ enum class KeyType {
   scalar,
   variable,
   placement,
-  cpu_list
+  cpu_list,
+  conditions,  ///< a Lua expression, or a list of them
+  argument,    ///< of a flag: a scalar or a list of them
+  reference,   ///< a number, or "history"
 };
 enum class KeyHome { job, site, either };
 

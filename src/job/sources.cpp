@@ -1,15 +1,28 @@
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "base/files.hpp"
 #include "job/layers.hpp"
 #include "job/schema.hpp"
+#include "rules/expression.hpp"
 #include "rules/toml_file.hpp"
 
 namespace shunter {
 namespace {
 
 constexpr std::size_t largest_file = 4 << 20;
+
+/// A path in a file means the same from any working directory.
+void anchor_paths(std::string_view key, Value& value, bool in_site) {
+  if (key != "rules" && key != "script" && key != "launch.signatures" && key != "tuner.table" &&
+      key != "megatron.flag_table" && key != "bridge.config")
+    return;
+  for (Value& item : value.is_scalar() ? std::span(&value, 1) : std::span(value.items)) {
+    if (!item.text.empty() && !item.text.starts_with('/') && !item.text.starts_with("${"))
+      item.text.insert(0, in_site ? "${site_dir}/" : "${job_dir}/");
+  }
+}
 
 /// Turns one file's entries into settings, keeping every problem.
 class FileReader {
@@ -26,7 +39,8 @@ class FileReader {
       source_.refused_keys.push_back(entry.key);
       // The keys of one unknown table are one mistake.
       if (!source_.errors.empty() && source_.errors.back().message == added.error().message) continue;
-      source_.errors.emplace_back(std::move(added.error())).place = place;
+      if (added.error().place.empty()) added.error().place = place;
+      source_.errors.push_back(std::move(added.error()));
     }
     return std::move(source_);
   }
@@ -40,8 +54,11 @@ class FileReader {
     if (in_site && (entry.key == "name" || entry.key == "description")) entry.key.insert(0, "site.");
     if (entry.key == "matrix" && entry.value.kind == Value::Kind::table) return {};
     if (entry.key == "matrix") return fail("'matrix' is a table, not a value", "write [matrix] and its keys below");
+    if (entry.key == "variant" || entry.key.starts_with("variant.")) return add_variants(entry);
+    if (entry.key == "partitions" || entry.key.starts_with("partitions.")) return add_to_partition(entry, place);
     if (entry.key.starts_with(matrix)) {
       if (in_site) return fail("a matrix belongs in the job file");
+      if (entry.key == "matrix.exclude") return add_exclusions(entry.value);
       return add_axis(entry.key.substr(matrix.size()), entry.value, place);
     }
     if (entry.value.kind == Value::Kind::table && is_table_key(entry.key)) {
@@ -51,14 +68,109 @@ class FileReader {
                     R"(add one with the number in a group: pattern = 'loss: (\S+)')");
       return {};
     }
-    SHUNTER_TRY(const KeySpec* spec, find_key(entry.key));
+    SHUNTER_TRY(Setting setting, make_setting(entry.key, std::move(entry.value), place));
+    source_.settings.emplace_back(entry.key, std::move(setting));
+    return {};
+  }
+
+  [[nodiscard]] std::string place_of(const Value& item) const { return fmt::format("{}:{}", source_.path, item.line); }
+
+  Expected<Setting> make_setting(const std::string& key, Value given, const std::string& place) {
+    const bool in_site = layer_ == Layer::site;
+    SHUNTER_TRY(const KeySpec* spec, find_key(key));
     if (spec->home == (in_site ? KeyHome::job : KeyHome::site)) {
-      return fail(fmt::format("'{}' belongs in the {} file", entry.key, in_site ? "job" : "site"),
+      return fail(fmt::format("'{}' belongs in the {} file", key, in_site ? "job" : "site"),
                   in_site ? "a site file describes the machine" : "name that file with --site");
     }
-    SHUNTER_TRY(Value value, conform(*spec, entry.key, std::move(entry.value), false));
-    source_.settings.emplace_back(entry.key, Setting{std::move(value), layer_, place,
-                                                     in_site ? "set by the site" : "set by the job", ++position_});
+    SHUNTER_TRY(Value value, conform(*spec, key, std::move(given), false));
+    anchor_paths(key, value, in_site);
+    return Setting{std::move(value), layer_, place, in_site ? "set by the site" : "set by the job", ++position_};
+  }
+
+  Expected<void> add_to_partition(TomlEntry& entry, const std::string& place) {
+    if (layer_ != Layer::site)
+      return fail("[partitions] belongs in the site file", "a job chooses one with slurm.partition");
+    const auto parts = split(entry.key, '.');
+    const bool is_table = entry.value.kind == Value::Kind::table;
+    if (parts.size() < 3 && !is_table)
+      return fail("a partition is a table", "write [partitions.NAME] and its keys below");
+    if (parts.size() < 2) return {};
+    auto& all = source_.partitions;
+    auto partition = std::find_if(all.begin(), all.end(), [&](const Partition& each) { return each.name == parts[1]; });
+    if (partition == all.end()) partition = all.insert(partition, {std::string(parts[1]), place});
+    if (parts.size() == 2) return {};
+    const std::string key = entry.key.substr(parts[0].size() + parts[1].size() + 2);
+    if (is_table && is_table_key(key)) return {};
+    if (key == "slurm.partition") return fail("the table's name is the partition's name", "remove this key");
+    SHUNTER_TRY(Setting setting, make_setting(key, std::move(entry.value), place));
+    setting.because = "set for partition " + partition->name;
+    partition->settings.emplace_back(key, std::move(setting));
+    return {};
+  }
+
+  Expected<void> add_exclusions(const Value& list) {
+    const auto wrong = [] {
+      return fail("matrix.exclude must be a list of conditions or tables",
+                  R"(write it like ['vars.size == "70b" and resources.nodes < 8', { "vars.size" = "405b" }])");
+    };
+    if (list.kind != Value::Kind::list) return wrong();
+    for (const auto& item : list.items) {
+      if (item.kind == Value::Kind::text ? trim(item.text).empty()
+                                         : item.kind != Value::Kind::table || item.items.empty())
+        return wrong();
+      Exclusion exclusion{{item.text, place_of(item)}};
+      for (const auto& member : item.items) {
+        SHUNTER_TRY(Setting setting, make_setting(member.key, member, ""));
+        exclusion.values.emplace_back(member.key, std::move(setting.value));
+      }
+      source_.exclusions.push_back(std::move(exclusion));
+    }
+    return {};
+  }
+
+  Expected<void> add_variants(const TomlEntry& entry) {
+    if (layer_ == Layer::site)
+      return fail("a variant belongs in the job file", "a site can do the same with a rule file");
+    if (entry.key != "variant" || entry.value.kind != Value::Kind::list)
+      return fail("variants are a list of tables", "begin each with [[variant]], in double brackets");
+    for (const auto& table : entry.value.items) {
+      Variant variant{{"", place_of(table)}};
+      const std::size_t errors_before = source_.errors.size();
+      for (const auto& member : table.items) {
+        if (auto added = add_to_variant(variant, member); !added)
+          source_.errors.emplace_back(std::move(added.error())).place = place_of(member);
+      }
+      if (source_.errors.size() > errors_before) continue;
+      if (variant.when.expression.empty()) {
+        source_.errors.push_back({"the variant has no condition", "add one: when = 'vars.fsdp'", variant.when.origin});
+        continue;
+      }
+      for (auto& [key, setting] : variant.set) setting.because = "the variant for " + one_line(variant.when.expression);
+      source_.variants.push_back(std::move(variant));
+    }
+    return {};
+  }
+
+  Expected<void> add_to_variant(Variant& variant, const Value& member) {
+    if (member.key == "when") {
+      if (member.kind != Value::Kind::text)
+        return fail("when must be a condition in quotes", "write it like when = 'vars.fsdp'");
+      variant.when = {std::string(trim(member.text)), place_of(member)};
+    } else if (member.key.starts_with("set.")) {
+      const std::string key = member.key.substr(4);
+      SHUNTER_TRY(Setting setting, make_setting(key, member, place_of(member)));
+      setting.layer = Layer::variant;
+      variant.set.emplace_back(key, std::move(setting));
+    } else if (member.key == "unset") {
+      SHUNTER_TRY(const Value keys, conform({"unset", KeyType::texts}, "unset", member, false));
+      for (const auto& key : keys.items) {
+        if (!is_table_key(key.text)) SHUNTER_CHECK(find_key(key.text));
+        variant.unset.push_back(key.text);
+      }
+    } else if (member.key != "set" || member.kind != Value::Kind::table) {
+      return fail(fmt::format("unknown key '{}' in [[variant]]", excerpt(member.key, 60)),
+                  R"(a variant has when = 'CONDITION', set = { "KEY" = VALUE } and unset = ["KEY"])");
+    }
     return {};
   }
 
@@ -72,6 +184,7 @@ class FileReader {
     ++position_;
     for (const auto& item : values.items) {
       SHUNTER_TRY(Value value, conform(*spec, key, item, false));
+      anchor_paths(key, value, false);
       axis.values.push_back({std::move(value), Layer::matrix, place, "this case's value in the matrix", position_});
     }
     source_.matrix.push_back(std::move(axis));

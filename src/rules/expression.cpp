@@ -120,6 +120,11 @@ std::string with_marked_arithmetic(std::string_view expression, std::string_view
   return marked.append(copied, expression.data() + expression.size());
 }
 
+std::string one_line(std::string_view text) {
+  const auto pieces = words(text);
+  return excerpt(join({pieces.begin(), pieces.end()}, " "), 1000);
+}
+
 std::vector<std::string_view> template_pieces(std::string_view text) {
   std::vector<std::string_view> pieces;
   while (true) {

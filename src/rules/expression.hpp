@@ -15,6 +15,9 @@ bool has_function(std::string_view expression);
 /// Precedence stays as it was, and the marker's metamethods get to see both operands.
 std::string with_marked_arithmetic(std::string_view expression, std::string_view marker);
 
+/// For a message: each run of blanks and line ends becomes one blank.
+std::string one_line(std::string_view text);
+
 /// Text cut at "{{" and "}}": literal text and expressions in turn, literal text first and last.
 std::vector<std::string_view> template_pieces(std::string_view text);
 

@@ -93,6 +93,11 @@ def run_case(job, *options, **keywords):
     return case
 
 
+def explained(job, *options, **keywords):
+    """The settings of each case."""
+    return [case["settings"] for case in shunter_json("explain", job, *options, **keywords)["cases"]]
+
+
 def log_of(case):
     return (Path(case["dir"]) / "output.log").read_text(errors="replace")
 

@@ -183,7 +183,7 @@ TEST(Problems, NameThePlaceAndTheNextStep) {
       {"metrics.m = { pattern = '(x)', tolerance = 5 }", "0.05 is 5%"},
       {"metrics.m = { pattern = '(x)', reference = nan }", "finite"},
       {"matrix.vars.a = []", "needs a list"},
-      {"[[variant]]\nwhen = 'x'", "not supported"},
+      {"[[variant]]\nwhen = 'x'", "there is no setting 'x'"},
   };
   for (const auto& [text, message] : expected) {
     const Resolution resolution = resolve(head + text);

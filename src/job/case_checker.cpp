@@ -1,0 +1,121 @@
+#include "job/case_checker.hpp"
+
+#include <algorithm>
+
+#include "job/workloads.hpp"
+#include "megatron/gpus.hpp"
+#include "megatron/presets.hpp"
+#include "rules/expression.hpp"
+
+namespace shunter {
+namespace {
+
+Strings variables_read(const RuleList& rules, const Environment& env) {
+  std::set<std::string> found;
+  for (const Rule* rule : rules) {
+    for (const std::string* expression : {&rule->when, &rule->require}) {
+      for (const auto& name : contains(*expression, "env.") ? names_in_expression(*expression) : Strings{}) {
+        if (name.starts_with("env.") && env.get(name.substr(4))) found.insert(name.substr(4));
+      }
+    }
+  }
+  return {found.begin(), found.end()};
+}
+
+CheckRequest request_for(const Case& resolved, const ResolveContext& context) {
+  CheckRequest request;
+  const LateText::Values of_first_rank{{"rank", "0"}, {"local_rank", "0"}};
+  for (const auto& word : megatron_flags(resolved)) request.flags.push_back(word.filled(of_first_rank).str());
+  request.world_size = context.world_size.value_or(std::int64_t{resolved.nodes} * resolved.ranks_per_node);
+  request.waived = resolved.texts("megatron.waive");
+  request.waived.insert(request.waived.end(), context.waived.begin(), context.waived.end());
+  request.suggest = context.suggest;
+  return request;
+}
+
+std::optional<CheckProblem> mislabelling(const Case& resolved, const MegatronArgs& args) {
+  std::map<std::string, std::string> labels;
+  for (const auto& name : resolved.settings.names_under("labels.")) labels[name] = resolved.text("labels." + name);
+  const ModelPreset* preset = preset_named_by(labels);
+  if (preset == nullptr) return std::nullopt;
+  CheckProblem problem{"label-matches-preset", true};
+  Strings differences;
+  for (auto& difference : differences_from(*preset, args)) {
+    problem.flags.push_back(std::move(difference.flag));
+    differences.push_back(std::move(difference.message));
+  }
+  if (differences.empty()) return std::nullopt;
+  problem.message =
+      fmt::format("the job is labelled as {}, but is another model: {}", preset->name, join(differences, ", "));
+  problem.fix =
+      fmt::format(R"(start from megatron.model = "{}" and keep its architecture, or change the labels)", preset->name);
+  return problem;
+}
+
+/// The verdict is for the case's own variables, so that it holds for every user. The ranks inherit the caller's too.
+Expected<void> warn_of_inherited(Case& resolved, MegatronChecker& checker, CheckRequest request, const Strings& names,
+                                 const Environment& caller) {
+  Environment env = *request.env;
+  Strings inherited;
+  for (const auto& name : names) {
+    if (env.get(name)) continue;
+    env.set(name, caller.text(name));
+    inherited.push_back(name);
+  }
+  if (inherited.empty() || !resolved.rejections.empty()) return {};
+  request.env = &env;
+  SHUNTER_TRY(CheckedFlags checked, checker.check(request));
+  for (auto& problem : checked.report.problems) {
+    if (problem.is_warning) continue;
+    problem.is_warning = true;
+    problem.message =
+        fmt::format("with {} from your environment Megatron will stop: {}", join(inherited, " and "), problem.message);
+    resolved.add_problem(std::move(problem));
+  }
+  return {};
+}
+
+}  // namespace
+
+Expected<MegatronChecker*> CaseChecker::checker_for(const Case& resolved, const CaseRules& rules) {
+  const std::string path = context_.flag_table.empty() ? resolved.text("megatron.flag_table") : context_.flag_table;
+  if (const auto known = checkers_.find({&rules, path}); known != checkers_.end()) return &known->second;
+  SHUNTER_TRY(auto table, path.empty() ? FlagTable::built_in() : FlagTable::read(path));
+  MegatronChecker& checker = checkers_.try_emplace({&rules, path}, rules.checks, std::move(table)).first->second;
+  inherited_[&checker] = variables_read(checker.rules(), context_.env);
+  return &checker;
+}
+
+Expected<void> CaseChecker::check(Case& resolved, const CaseRules& rules, Facts& facts) {
+  if (!is_megatron_job(resolved.settings)) return {};
+  SHUNTER_TRY(MegatronChecker * checker, checker_for(resolved, rules));
+  const std::string gpu_name = resolved.text("node.gpu");
+  const GpuModel* gpu = gpu_name.empty() ? nullptr : find_gpu_model(gpu_name).value_or(nullptr);
+  Environment env = resolved.environment({});
+  for (const auto& [name, value] : resolved.env) env.set(name, value.str());
+  CheckRequest request = request_for(resolved, context_);
+  request.gpu = gpu != nullptr ? gpu->name : "";
+  request.env = &env;
+  request.outer = &facts;
+  const bool checks_labels = std::erase(request.waived, "label-matches-preset") == 0;
+  SHUNTER_TRY(CheckedFlags checked, checker->check(request));
+
+  auto problems = std::exchange(checked.report.problems, {});
+  checked.report.problems = std::move(resolved.check.problems);
+  resolved.check = std::move(checked.report);
+  for (auto& problem : problems) resolved.add_problem(std::move(problem));
+  for (const auto& correction : resolved.check.corrections) {
+    if (!correction.is_given) continue;
+    resolved.notices.push_back(fmt::format(
+        "Megatron will change {} from {} to {}: {}", correction.flag.empty() ? correction.dest : correction.flag,
+        show_value(correction.before), show_value(correction.after), one_line(correction.because)));
+  }
+  if (gpu == nullptr && !gpu_name.empty())
+    resolved.check.notes.push_back(
+        fmt::format("GPU '{}' is not known, so Hopper is assumed and no hardware advice is given.", gpu_name));
+  if (auto problem = checks_labels && resolved.rejections.empty() ? mislabelling(resolved, checked.args) : std::nullopt)
+    resolved.add_problem(std::move(*problem));
+  return warn_of_inherited(resolved, *checker, request, inherited_[checker], context_.env);
+}
+
+}  // namespace shunter

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "job/case_facts.hpp"
+#include "job/layers.hpp"
+#include "rules/evaluator.hpp"
+
+namespace shunter {
+
+/// Decides the conditions that stand in a job file, for one case after another. Problems go to `errors`.
+class JobConditions {
+ public:
+  JobConditions(const Source& job, const ResolveContext& context, const SourceFolders& folders, Evaluator& evaluator,
+                Errors& errors);
+
+  [[nodiscard]] bool excludes(const Settings& settings);
+
+  /// In the order of the file, each seeing those before it. What an option set stays.
+  void apply_variants(Settings& settings);
+
+  /// Why the case cannot run on this site; empty if it can.
+  [[nodiscard]] std::string unmet_requirement(const Settings& settings);
+
+ private:
+  /// Nothing if it cannot be told.
+  std::optional<bool> holds(const Condition& condition, CaseFacts& facts, Reads* reads = nullptr);
+
+  const Source& job_;
+  const ResolveContext& context_;
+  const SourceFolders& folders_;
+  Evaluator& evaluator_;
+  Errors& errors_;
+  std::set<std::string> validated_;
+};
+
+}  // namespace shunter

@@ -5,6 +5,9 @@
 #include "base/late_text.hpp"
 #include "base/program.hpp"
 #include "bind/binding.hpp"
+#include "bind/preflight.hpp"
+#include "bind/supervisor.hpp"
+#include "bind/watch.hpp"
 #include "machine/read.hpp"
 #include "version.hpp"
 
@@ -19,8 +22,9 @@ int global_rank(const std::optional<Identity>& identity) {
 
 /// Applies --export-ranks, --set-env, --prepend-env and --expand. Returns the command.
 Strings prepare_rank(const BindArguments& arguments, const std::optional<Identity>& identity, Environment& env) {
-  const LateText::Values values{{"rank", std::to_string(global_rank(identity))},
-                                {"local_rank", std::to_string(identity ? identity->local_rank : 0)}};
+  LateText::Values values{{"rank", std::to_string(global_rank(identity))},
+                          {"local_rank", std::to_string(identity ? identity->local_rank : 0)}};
+  if (env.has_text("SLURM_JOB_ID")) values["job_id"] = env.text("SLURM_JOB_ID");
   const auto expanded = [&](std::string_view text) {
     return arguments.expand ? LateText::decode(text).filled(values).str() : std::string(text);
   };
@@ -106,18 +110,37 @@ Expected<int> bind_and_exec(const BindArguments& arguments, Environment env) {
   return exec_program(command, env, speaker);
 }
 
+bool names_a_role(const Strings& words) {
+  return !words.empty() &&
+         (words.front() == "--supervise" || words.front() == "--watch" || words.front() == "--preflight");
+}
+
+/// What a run needs done on its nodes, where only this program is sure to start.
+Expected<int> play_role(const Strings& words, Environment env) {
+  const std::string& role = words.front();
+  const bool once = words.size() == 3 && words.back() == "--once";
+  if (role == "--supervise" && (words.size() == 2 || once))
+    return supervise_rank(RunFiles(words[1]), parent_path(own_path()) + "/shunter-bind", once, std::move(env));
+  if (role == "--preflight" && words.size() == 2) return report_node(RunFiles(words[1]), env);
+  if (role == "--watch" && words.size() > 3 && words[2] == "--")
+    return watch_batch_job(RunFiles(words[1]), {words.begin() + 3, words.end()}, env);
+  return fail(fmt::format("{} is for the scripts that 'shunter run' writes", role), "see --help");
+}
+
 }  // namespace
 
 int run_wrapper(Strings words, bool called_as_gpurun, Environment env) {
-  const auto status = parse_bind_arguments(std::move(words), called_as_gpurun, env)
-                          .and_then([&](const BindArguments& arguments) -> Expected<int> {
-                            if (!arguments.show_help && !arguments.show_version)
-                              return bind_and_exec(arguments, std::move(env));
-                            write_out(arguments.show_version ? "shunter-bind " SHUNTER_VERSION "\n"
-                                      : arguments.gpurun     ? gpurun_help()
-                                                             : bind_help());
-                            return 0;
-                          });
+  const auto status = names_a_role(words)
+                          ? play_role(words, std::move(env))
+                          : parse_bind_arguments(std::move(words), called_as_gpurun, env)
+                                .and_then([&](const BindArguments& arguments) -> Expected<int> {
+                                  if (!arguments.show_help && !arguments.show_version)
+                                    return bind_and_exec(arguments, std::move(env));
+                                  write_out(arguments.show_version ? "shunter-bind " SHUNTER_VERSION "\n"
+                                            : arguments.gpurun     ? gpurun_help()
+                                                                   : bind_help());
+                                  return 0;
+                                });
   if (status) return *status;
   write_err(fmt::format("{}: {}", speaker, describe(status.error())));
   return exit_wrapper_error;

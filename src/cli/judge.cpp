@@ -1,3 +1,9 @@
+#include "judge/judge.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
 #include "cli/inputs.hpp"
 #include "report/console.hpp"
 
@@ -16,6 +22,33 @@ bool judged_alike(const Case& a, const Case& b) {
   return criteria(a) == criteria(b);
 }
 
+bool can_be_read_twice(const std::string& path) {
+  struct stat status {};
+  return path != "-" && stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
+/// Files are searched for a cause only once the run has failed; a stream has to be searched as it goes by.
+Expected<Result> judge_and_diagnose(const Case& resolved, std::string name, const Strings& logs, int exit_code) {
+  SHUNTER_TRY(const auto files, read_signature_files(resolved.texts("launch.signatures")));
+  const bool reads_twice = std::all_of(logs.begin(), logs.end(), can_be_read_twice);
+  SHUNTER_TRY(auto signatures, load_signatures(files));
+  Diagnosis diagnosis(std::move(signatures));
+  Judge judge(resolved.criteria, reads_twice ? nullptr : &diagnosis);
+  for (const auto& log : logs) SHUNTER_CHECK(judge.read_log(log));
+  Result result = judge.finish(std::move(name), exit_code);
+  if (judge.ran_well()) return result;
+  if (reads_twice) {
+    Judge reader({}, &diagnosis);
+    for (const auto& log : logs) SHUNTER_CHECK(reader.read_log(log));
+    reader.finish("", 0);
+  }
+  if (const auto& cause = diagnosis.cause()) {
+    result.cause = to_json(*cause);
+    result.reasons.insert(result.reasons.begin(), describe(*cause));
+  }
+  return result;
+}
+
 Expected<int> judge_logs(const Arguments& arguments, const Environment& env) {
   SHUNTER_TRY(const int exit_code, arguments.integer("--exit-code", 0, -255, 65535));
   SHUNTER_TRY(const ResolveContext context, resolve_context(env, true));
@@ -29,9 +62,9 @@ Expected<int> judge_logs(const Arguments& arguments, const Environment& env) {
   }
   warn_of({first});
 
-  Judge judge(first.criteria);
-  for (const auto& log : arguments.all("LOG")) SHUNTER_CHECK(judge.read_log(log));
-  const Result result = judge.finish(job.cases.size() == 1 ? first.name : first.settings.text("name"), exit_code);
+  SHUNTER_TRY(const Result result,
+              judge_and_diagnose(first, job.cases.size() == 1 ? first.name : first.settings.text("name"),
+                                 arguments.all("LOG"), exit_code));
   const bool passed = result.verdict == Verdict::pass;
   SHUNTER_CHECK(print(arguments.has("--json") ? to_json({result}, passed).pretty()
                                               : result_text(result, Console::open(false, env).colour)));

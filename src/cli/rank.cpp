@@ -1,5 +1,5 @@
+#include "bind/supervisor.hpp"
 #include "cli/inputs.hpp"
-#include "launch/supervisor.hpp"
 
 namespace shunter {
 
@@ -9,7 +9,7 @@ Subcommand rank_subcommand() {
           {{"DIR", "", "the run folder", Parameter::Count::required}, {"--once", "", "the command is not a rank"}},
           {},
           [](const Arguments& arguments, const Environment& env) {
-            return supervise_rank(RunFolder(arguments.text("DIR")), wrapper_path(), arguments.has("--once"), env);
+            return supervise_rank(RunFiles(arguments.text("DIR")), wrapper_path(), arguments.has("--once"), env);
           }};
 }
 

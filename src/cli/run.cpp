@@ -6,28 +6,57 @@
 namespace shunter {
 namespace {
 
+Expected<int> report_detached(const std::vector<Result>& results, const Arguments& arguments, const Environment& env) {
+  const auto is_submitted = [](const Result& result) { return result.verdict == Verdict::skip && result.dir; };
+  const auto has_failed = [](const Result& result) { return result.verdict == Verdict::fail; };
+  const bool is_good = std::any_of(results.begin(), results.end(), is_submitted) &&
+                       std::none_of(results.begin(), results.end(), has_failed);
+  std::string text;
+  for (const auto& result : results) {
+    if (is_submitted(result))
+      text += fmt::format("  shunter wait {}\n", shell_quote(short_path(result.dir.value_or(""))));
+  }
+  if (!text.empty()) text.insert(0, "To follow and judge:\n");
+  for (const auto& result : results) {
+    if (has_failed(result) && !result.dir) text += result_text(result, false);
+  }
+  Console::open(arguments.has("--json"), env).write(text);
+  Json document = to_json(results, is_good);
+  document.set("detached", true);
+  if (arguments.has("--json")) SHUNTER_CHECK(print(document.pretty()));
+  return is_good ? exit_good : exit_negative_verdict;
+}
+
 Expected<int> run(const Arguments& arguments, const Environment& env) {
+  if (arguments.has("--detach") && arguments.has("--junit"))
+    return fail("a detached run has no verdict yet", "give --junit to 'shunter wait'", "--junit");
+  if (!arguments.has("--dry-run")) SHUNTER_CHECK(check_junit_option(arguments));
   SHUNTER_TRY(const ResolveContext resolving, resolve_context(env, false));
-  const auto results = run_cases(resolve_jobs(arguments, resolving), Batching::apart, arguments, resolving);
+  const Resolution jobs = resolve_jobs(arguments, resolving);
+  const auto results = run_cases(jobs, Batching::apart, arguments, resolving);
   if (!results) return refuse(results.error());
-  if (arguments.has("--dry-run")) return exit_good;
-  const bool json = arguments.has("--json");
-  const bool passed = std::all_of(results->begin(), results->end(),
-                                  [](const Result& result) { return result.verdict == Verdict::pass; });
-  if (results->size() > 1) Console::open(json, env).write(summary_text(*results));
-  if (json) SHUNTER_CHECK(print(to_json(*results, passed).pretty()));
-  return passed ? exit_good : exit_negative_verdict;
+  if (arguments.has("--dry-run")) {
+    const bool runs_any =
+        std::any_of(jobs.cases.begin(), jobs.cases.end(), [](const Case& each) { return each.skipped.empty(); });
+    return runs_any ? exit_good : exit_negative_verdict;
+  }
+  return arguments.has("--detach") ? report_detached(*results, arguments, env)
+                                   : report_results(*results, arguments, env);
 }
 
 }  // namespace
 
 Subcommand run_subcommand() {
-  return {"run",
-          "Run jobs with every rank bound, and judge them",
-          with_run_options({{"JOB", "", "a job file", Parameter::Count::some}}),
-          {"shunter run examples/probe/job.toml",
-           "shunter run job.toml --set launch.launcher=torchrun --set env.STEPS=100"},
-          run};
+  return {
+      "run",
+      "Run jobs with every rank bound, and judge them",
+      with_run_options({{"JOB", "", "a job file", Parameter::Count::some},
+                        {"--detach", "", "submit to Slurm and return; see 'shunter wait'"},
+                        {"--max-jobs", "N", "the most jobs in Slurm at a time (default: 8)"},
+                        {"--junit", "FILE", "write the results as JUnit XML too"}}),
+      {"shunter run examples/probe/job.toml", "shunter run job.toml --set launch.launcher=torchrun --set env.STEPS=100",
+       "shunter run job.toml --site cluster.toml --detach"},
+      run};
 }
 
 }  // namespace shunter

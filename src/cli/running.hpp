@@ -22,4 +22,10 @@ enum class Batching {
 Checked<std::vector<Result>> run_cases(const Resolution& jobs, Batching batching, const Arguments& arguments,
                                        const ResolveContext& resolving);
 
+/// Fails if --junit names a file that cannot be written, which is better known before a run than after it.
+Expected<void> check_junit_option(const Arguments& arguments);
+
+/// The summary, and the documents that --json and --junit ask for. Returns the exit status.
+Expected<int> report_results(const std::vector<Result>& results, const Arguments& arguments, const Environment& env);
+
 }  // namespace shunter

@@ -1,6 +1,8 @@
 #include "history/run_folder.hpp"
 
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
 
@@ -48,6 +50,22 @@ Json RunFolder::read_placement_reports() const {
   Json ranks = Json::array();
   for (auto& [rank, report] : reports) ranks.push(std::move(report));
   return ranks;
+}
+
+Expected<Fd> RunFolder::try_lock() const { return try_lock_file(path() + "/.lock"); }
+
+Expected<Fd> try_lock_file(const std::string& path) {
+  SHUNTER_TRY(Fd file, open_to_append(path));
+  if (flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) file.close();
+  return file;
+}
+
+void remove_tree(const std::string& path) {
+  if (unlink(path.c_str()) == 0 || errno == ENOENT) return;
+  struct stat status {};
+  if (lstat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) return;
+  for (const auto& name : list_directory(path)) remove_tree(fmt::format("{}/{}", path, name));
+  rmdir(path.c_str());
 }
 
 }  // namespace shunter

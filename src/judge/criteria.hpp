@@ -19,6 +19,7 @@ struct Metric {
   std::optional<double> min{};
   std::optional<double> max{};
   bool follows_history = false;  ///< its reference is drawn from earlier runs
+  double scale = 1;              ///< every sample is multiplied by it
 };
 
 /// What a log must show for a case to pass.

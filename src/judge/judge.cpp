@@ -60,7 +60,7 @@ std::string_view hidden_non_number(const Pattern& pattern, std::string_view line
 
 }  // namespace
 
-Judge::Judge(const Criteria& criteria) {
+Judge::Judge(const Criteria& criteria, Diagnosis* diagnosis) : diagnosis_(diagnosis) {
   for (const auto& pattern : criteria.expect) expected_.push_back({pattern});
   for (const auto& pattern : criteria.forbid) forbidden_.push_back({pattern});
   for (const auto& metric : criteria.metrics) series_.emplace_back(metric);
@@ -104,6 +104,7 @@ void Judge::take_line(std::string_view line) {
   while (line.ends_with('\0')) line.remove_suffix(1);
   std::string plain;
   if (line.find('\x1b') != npos) line = plain = without_colour(line);
+  if (diagnosis_ != nullptr) diagnosis_->take(line, log_, line_);
   if (!continues_line_) line = without_prefixes(line_ == 1 ? without_bom(line) : line);
   scan(line, npos);
   continues_line_ = false;
@@ -193,7 +194,11 @@ Result Judge::finish(std::string name, int exit_code, Strings failures) {
     if (!sighting.seen)
       result.reasons.push_back(fmt::format("expected pattern '{}' matches no line", sighting.pattern.source()));
   }
-  for (auto& series : series_) result.metrics.push_back(series.judge(result.reasons));
+  ran_well_ = result.reasons.empty();
+  for (auto& series : series_) {
+    result.metrics.push_back(series.judge(result.reasons));
+    ran_well_ = ran_well_ && result.metrics.back().value;
+  }
   if (result.reasons.empty()) result.verdict = Verdict::pass;
   return result;
 }

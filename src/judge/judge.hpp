@@ -1,5 +1,6 @@
 #pragma once
 
+#include "judge/diagnosis.hpp"
 #include "judge/series.hpp"
 
 namespace shunter {
@@ -7,7 +8,8 @@ namespace shunter {
 /// Reads a case's logs as a stream and gives the verdict. It holds one line at a time.
 class Judge {
  public:
-  explicit Judge(const Criteria& criteria);
+  /// A diagnosis is shown every line too, which takes longer than judging does.
+  explicit Judge(const Criteria& criteria, Diagnosis* diagnosis = nullptr);
 
   /// Ends the log before, so that its last line is not joined to the next one's first.
   void begin_log(std::string name);
@@ -22,6 +24,9 @@ class Judge {
 
   /// `failures` are known faults of the run. Where there is none, an exit code other than 0 is one.
   Result finish(std::string name, int exit_code, Strings failures = {});
+
+  /// After finish(): the run ended well, and whatever is wrong is only a metric that is out of its bounds.
+  [[nodiscard]] bool ran_well() const { return ran_well_; }
 
  private:
   struct Sighting {
@@ -38,6 +43,8 @@ class Judge {
   std::vector<Sighting> expected_;
   std::vector<Sighting> forbidden_;
   std::vector<Series> series_;
+  Diagnosis* diagnosis_;
+  bool ran_well_ = false;
   std::string log_ = "log";
   std::size_t line_ = 1;
   std::string pending_;

@@ -26,6 +26,28 @@ Json to_json(const Result& result) {
                        {"cause", result.cause}});
 }
 
+Result result_from_json(const Json& json) {
+  const auto number = [](const Json& value) {
+    return value.is_numeric() ? std::optional(value.number()) : std::nullopt;
+  };
+  const std::string& verdict = json["verdict"].text();
+  Result result{json["name"].text(), verdict == "pass"   ? Verdict::pass
+                                     : verdict == "skip" ? Verdict::skip
+                                                         : Verdict::fail};
+  for (const auto& reason : json["reasons"].items()) result.reasons.push_back(reason.text());
+  for (const auto& note : json["notes"].items()) result.notes.push_back(note.text());
+  if (json["exit_code"].is_numeric()) result.exit_code = static_cast<int>(json["exit_code"].integer());
+  if (!json["dir"].is_null()) result.dir = json["dir"].text();
+  for (const auto& name : json["metrics"].keys()) {
+    const Json& metric = json["metrics"][name];
+    result.metrics.push_back({name, number(metric["value"]), metric["unit"].text(),
+                              static_cast<std::size_t>(metric["samples"].integer()), number(metric["reference"]),
+                              number(metric["min"]), number(metric["max"])});
+  }
+  result.cause = json["cause"];
+  return result;
+}
+
 Json to_json(const std::vector<Result>& results, bool passed) {
   Json cases = Json::array();
   for (const auto& result : results) cases.push(to_json(result));

@@ -34,6 +34,9 @@ struct Result {
 std::string_view name_of(Verdict verdict);
 Json to_json(const Result& result);
 
+/// Reads what to_json wrote, or a result.json.
+Result result_from_json(const Json& json);
+
 /// The document of `run --json` and `judge --json`.
 Json to_json(const std::vector<Result>& results, bool passed);
 

@@ -37,7 +37,8 @@ void check_bounds(const Metric& metric, double value, Strings& reasons) {
 }  // namespace
 
 void Series::add(std::string_view text, const std::string& log, std::size_t line) {
-  const auto value = parse_double(trim(text));
+  auto value = parse_double(trim(text));
+  if (value) *value *= metric_.scale;
   const bool is_warm_up = seen_++ < metric_.skip;
   if (!value || !std::isfinite(*value)) {
     if (bad_++ == 0)

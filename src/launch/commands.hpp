@@ -1,43 +1,53 @@
 #pragma once
 
-#include "history/run_folder.hpp"
+#include "bind/watch.hpp"
+#include "launch/context.hpp"
 
 namespace shunter {
 
-/// The programs and numbers that a launch needs besides its case.
-struct LaunchContext {
-  Environment env;
-  std::string shunter_path;
-  std::string wrapper_path;
-  int port = 0;
-  bool is_root = false;
-};
-
 struct Command {
   Strings words;
-  EnvChanges env;             ///< over the launch's shared changes
+  EnvChanges env{};           ///< over the launch's shared changes
   std::optional<int> rank{};  ///< none for a launcher, which starts the ranks itself
 };
 
-/// The processes that run a case on this machine. Each rank is `shunter rank`, which starts shunter-bind
-/// with `rank_arguments`; those travel in a file, because launchers rewrite arguments.
+/// How a case is started. Each rank is a supervisor, which starts shunter-bind with `rank_arguments`; those travel
+/// in a file, because launchers rewrite arguments.
 struct Launch {
+  Venue venue = Venue::here;
   EnvChanges env;
-  std::vector<Command> commands;
+  std::vector<Command> commands;  ///< under Slurm there is one
   Strings rank_arguments;
-  int ranks = 1;
+  WatchPlan watch;
+  std::map<std::string, std::string> files;  ///< to be written first, by path
+  Strings directives;                        ///< the #SBATCH lines of the case's own script
 };
 
-Launch plan_launch(const Case& resolved, const RunFolder& folder, const LaunchContext& context);
+Checked<Launch> plan_launch(const Case& resolved, const RunFolder& folder, const LaunchContext& context);
 
-/// The full environment of one of a launch's commands, secrets included.
-Environment environment_for(const Case& resolved, const Launch& launch, const Command& command,
-                            const LaunchContext& context);
+/// The caller's variables without those that would mislead the launch, and with the case's secrets.
+Environment inherited_environment(const Case& resolved, const LaunchContext& context);
 
-/// The launch as shell lines, for --dry-run and the run folder. It names secrets but holds none.
+/// The commands of a launch that shunter watches itself, each with its whole environment.
+Expected<std::vector<Watched>> processes_of(const Case& resolved, const Launch& launch, const LaunchContext& context);
+
+/// Shell lines that set up the launch's modules and variables. They name secrets but hold none.
+std::string environment_lines(const Case& resolved, const Launch& launch);
+
+/// A comment that shows what each supervisor runs.
+std::string rank_comment(const Launch& launch, const LaunchContext& context);
+
+/// The launch as shell lines, for --dry-run and the run folder.
 std::string describe(const Case& resolved, const Launch& launch, const LaunchContext& context);
 
-/// Everything that would keep the case from starting on this machine.
-Errors check_launch(const Case& resolved, const LaunchContext& context, const Machine& machine);
+/// The launcher's program: launch.program, or its own name.
+std::string launcher_program(const Case& resolved, Venue venue);
+
+/// Everything that would keep the case from starting in a folder like this one.
+Errors check_launch(const Case& resolved, const RunFolder& folder, const LaunchContext& context,
+                    const Machine& machine);
+
+/// What is likely to go wrong, but may be meant.
+Strings launch_warnings(const Case& resolved, const LaunchContext& context);
 
 }  // namespace shunter

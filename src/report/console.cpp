@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <cmath>
 #include <set>
 
 #include "base/duration.hpp"
@@ -33,12 +34,6 @@ std::string bounds_text(const Measurement& metric) {
   return join(parts, ", ");
 }
 
-/// Relative to the working directory where it lies below that.
-std::string short_path(const std::string& path) {
-  const std::string here = absolute_path(".") + "/";
-  return path.starts_with(here) ? path.substr(here.size()) : path;
-}
-
 std::size_t terminal_width(int fd) {
   winsize size{};
   return ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 10 ? size.ws_col : 80;
@@ -54,6 +49,11 @@ Console Console::open(bool json, const Environment& env) {
 
 void Console::write(std::string_view text) const { write_all(fd, text); }
 
+std::string short_path(const std::string& path) {
+  const std::string here = absolute_path(".") + "/";
+  return path.starts_with(here) ? path.substr(here.size()) : path;
+}
+
 std::string result_text(const Result& result, bool colour) {
   std::vector<Strings> rows;
   for (const auto& metric : result.metrics) {
@@ -64,6 +64,8 @@ std::string result_text(const Result& result, bool colour) {
   std::string text = fmt::format("{} {}\n{}", verdict_word(result.verdict, colour), excerpt(result.name, 200),
                                  format_table(rows, "  "));
   for (const auto& reason : result.reasons) text += fmt::format("  - {}\n", reason);
+  if (const std::string& advice = result.cause["advice"].text(); !advice.empty())
+    text += wrap(advice, "  next: ", "        ");
   for (const auto& note : result.notes) text += fmt::format("  note: {}\n", note);
   return text;
 }
@@ -75,7 +77,7 @@ std::string summary_text(const std::vector<Result>& results) {
   };
   std::string text = fmt::format("{} of {} passed", count(Verdict::pass), counted(results.size(), "case"));
   if (count(Verdict::skip) > 0) text += fmt::format("; {} not started", count(Verdict::skip));
-  text += ".\n";
+  text += count(Verdict::pass) + count(Verdict::fail) == 0 ? ". Nothing ran, which is not a pass.\n" : ".\n";
   for (const auto& result : results) {
     if (result.verdict == Verdict::fail)
       text += fmt::format("  failed: {}: {}\n", excerpt(result.name, 200), excerpt(result.reasons.front(), 200));
@@ -105,20 +107,34 @@ std::string explain_text(const Case& resolved) {
   return text;
 }
 
+void RunView::on_notice(std::string_view text) {
+  clear_status();
+  show(excerpt(text, 1000) + "\n");
+}
+
 void RunView::on_start(const Case& resolved, const RunFolder& folder) {
+  const auto nodes = static_cast<std::size_t>(resolved.nodes);
   const std::string how =
       resolved.launcher == "none"
           ? "once, unbound"
-          : fmt::format("{}, launcher {}", counted(static_cast<std::size_t>(resolved.ranks_per_node), "rank"),
-                        resolved.launcher);
+          : fmt::format("{}{}, launcher {}", counted(nodes * static_cast<std::size_t>(resolved.ranks_per_node), "rank"),
+                        nodes > 1 ? " on " + counted(nodes, "node") : "", resolved.launcher);
   show(fmt::format("Running {}: {}\n  in {}\n", excerpt(resolved.name, 200), how, short_path(folder.path())));
-  limit_ = resolved.time_limit ? " of " + format_duration(*resolved.time_limit) : "";
+  limit_ = resolved.time_limit;
   next_progress_ = console_.is_terminal ? 1 : 10;
+  pace_ = {};
 }
 
 void RunView::on_placement(const Json& ranks) {
+  constexpr std::size_t most_rows = 16;
   if (ranks.items().empty()) return;
-  std::string text = rank_table(ranks, "  ");
+  Json shown = Json::array();
+  for (const auto& rank : ranks.items()) {
+    if (ranks.items().size() <= most_rows || rank["host"] == ranks.items().front()["host"]) shown.push(rank);
+  }
+  std::string text = rank_table(shown, "  ");
+  if (const std::size_t rest = ranks.items().size() - shown.items().size(); rest > 0)
+    text += fmt::format("  and {} on other nodes; see placement.json\n", counted(rest, "rank"));
   std::set<std::string> warnings;
   for (const auto& rank : ranks.items()) {
     for (const auto& warning : rank["warnings"].items()) warnings.insert(warning.text());
@@ -130,6 +146,9 @@ void RunView::on_placement(const Json& ranks) {
 }
 
 void RunView::on_output(std::string_view lines) {
+  constexpr std::size_t searched = 1 << 14;
+  if (const auto count = last_step_count(lines.substr(lines.size() - std::min(lines.size(), searched))))
+    pace_.add(*count, monotonic_seconds());
   if (quiet_) return;
   if (status_shown_) next_progress_ = 0;
   clear_status();
@@ -143,17 +162,28 @@ void RunView::on_output(std::string_view lines) {
   }
 }
 
-void RunView::on_progress(double seconds, const std::vector<Series>& series) {
-  show("");
-  // In a batch log, the program's own output is the progress; a line is added only now and then.
-  if (seconds < next_progress_ || !unshown_.empty()) return;
-  next_progress_ = seconds + (console_.is_terminal ? 0.5 : std::clamp(seconds / 2, 10.0, 600.0));
-  std::string status = fmt::format("[{}{}]", format_duration(static_cast<int>(seconds)), limit_);
+std::string RunView::status_line(double seconds, const std::vector<Series>& series) const {
+  std::string status = fmt::format("[{}{}]", format_duration(static_cast<int>(seconds)),
+                                   limit_ ? " of " + format_duration(*limit_) : "");
+  if (const auto& count = pace_.latest()) status += fmt::format("  step {}/{}", count->done, count->total);
+  if (const auto left = pace_.seconds_left(monotonic_seconds())) {
+    status += fmt::format(", ETA {}{}", format_duration(std::ceil(*left)),
+                          limit_ && seconds + *left > *limit_ ? " (past the limit)" : "");
+  }
   for (const auto& each : series) {
     if (each.latest())
       status += fmt::format("  {} {}{}{}", each.metric().name, format_number(*each.latest()),
                             each.metric().unit.empty() ? "" : " ", each.metric().unit);
   }
+  return status;
+}
+
+void RunView::on_progress(double seconds, const std::vector<Series>& series) {
+  show("");
+  // In a batch log, the program's own output is the progress; a line is added only now and then.
+  if (seconds < next_progress_ || !unshown_.empty()) return;
+  next_progress_ = seconds + (console_.is_terminal ? 0.5 : std::clamp(seconds / 2, 10.0, 600.0));
+  const std::string status = status_line(seconds, series);
   clear_status();
   status_shown_ = console_.is_terminal;
   show(console_.is_terminal ? excerpt(status, terminal_width(console_.fd) - 4) : status + "\n");
@@ -162,7 +192,7 @@ void RunView::on_progress(double seconds, const std::vector<Series>& series) {
 void RunView::on_result(const Result& result, double seconds, const Strings& last_lines) {
   clear_status();
   std::string text = result_text(result, console_.colour);
-  text.insert(text.find('\n'), fmt::format(" ({})", format_duration(seconds)));
+  if (seconds > 0) text.insert(text.find('\n'), fmt::format(" ({})", format_duration(seconds)));
   if (!last_lines.empty()) text += "  Last lines:\n";
   for (const auto& line : last_lines) text += fmt::format("    {}\n", excerpt(line, 300));
   if (result.verdict == Verdict::fail && result.dir)

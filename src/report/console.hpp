@@ -1,7 +1,9 @@
 #pragma once
 
 #include "base/environment.hpp"
-#include "run/run_case.hpp"
+#include "bind/watch.hpp"
+#include "judge/steps.hpp"
+#include "run/observer.hpp"
 
 namespace shunter {
 
@@ -14,6 +16,9 @@ struct Console {
   static Console open(bool json, const Environment& env);
   void write(std::string_view text) const;
 };
+
+/// Relative to the working directory where it lies below that.
+std::string short_path(const std::string& path);
 
 /// A verdict with its metrics and reasons.
 std::string result_text(const Result& result, bool colour);
@@ -31,6 +36,7 @@ class RunView : public RunObserver {
   RunView(Console console, bool quiet, Interruptions& interruptions)
       : console_(console), quiet_(quiet), interruptions_(interruptions) {}
 
+  void on_notice(std::string_view text) override;
   void on_start(const Case& resolved, const RunFolder& folder) override;
   void on_placement(const Json& ranks) override;
   void on_output(std::string_view lines) override;
@@ -38,6 +44,7 @@ class RunView : public RunObserver {
   void on_result(const Result& result, double seconds, const Strings& last_lines) override;
 
  private:
+  [[nodiscard]] std::string status_line(double seconds, const std::vector<Series>& series) const;
   void clear_status();
 
   /// A reader that has stalled, such as a pager, must not hold up the time limit or Ctrl-C. Text waits for it here.
@@ -51,7 +58,8 @@ class RunView : public RunObserver {
   bool has_skipped_ = false;
   bool status_shown_ = false;
   double next_progress_ = 0;
-  std::string limit_;
+  std::optional<double> limit_;
+  Pace pace_;
 };
 
 }  // namespace shunter

@@ -1,31 +1,24 @@
 #pragma once
 
-#include "judge/judge.hpp"
-#include "launch/local.hpp"
+#include "launch/batch_script.hpp"
+#include "launch/slurm.hpp"
+#include "run/observer.hpp"
 
+// Starting runs. An error means that nothing was started, and leaves no folder.
 namespace shunter {
 
-/// Is told what happens during a run, in this order.
-class RunObserver {
- public:
-  virtual ~RunObserver() = default;
-
-  virtual void on_start(const Case& resolved, const RunFolder& folder) = 0;
-
-  /// What the ranks reported as they were bound.
-  virtual void on_placement(const Json& ranks) = 0;
-
-  /// Whole lines of the log.
-  virtual void on_output(std::string_view lines) = 0;
-  virtual void on_progress(double seconds, const std::vector<Series>& series) = 0;
-
-  /// `last_lines` are those most likely to hold the cause; none unless the launch failed.
-  virtual void on_result(const Result& result, double seconds, const Strings& last_lines) = 0;
-};
-
-/// The life of one run: a folder under `root`, the launch, the verdict and the record.
-/// An error means that nothing was started.
-Expected<Result> run_case(const Case& resolved, const std::string& root, LaunchContext context,
+/// The life of one run on this machine or in this allocation: a folder under `root`, the launch, the verdict and the
+/// record. `notes` go into its result.
+Expected<Result> run_case(const Case& resolved, const Strings& notes, const std::string& root, LaunchContext context,
                           Interruptions& interruptions, RunObserver& observer);
+
+/// The launches of cases that are to share a Slurm job, one for each folder.
+Checked<std::vector<PlannedRun>> plan_batch(const std::vector<const Case*>& cases,
+                                            const std::vector<RunFolder>& folders, LaunchContext context);
+
+/// Makes a folder for each case, and submits one job that runs them all. `options` go on sbatch's command line.
+Expected<std::vector<RunFolder>> submit_cases(const std::vector<const Case*>& cases, const Strings& notes,
+                                              const Strings& options, const std::string& root,
+                                              const LaunchContext& context);
 
 }  // namespace shunter

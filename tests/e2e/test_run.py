@@ -218,7 +218,6 @@ def test_all_problems_are_listed_before_anything_starts():
     ("option", "message"),
     [
         ("resources.nodes=2", "only this machine"),
-        ("scheduler=slurm", "cannot submit"),
         ("launch.launcher=srun", "cannot launch"),
     ],
 )

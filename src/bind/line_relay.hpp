@@ -8,8 +8,9 @@ namespace shunter {
 /// lines of different writers never mix.
 class LineRelay {
  public:
-  LineRelay(Fd source, int log, std::string prefix)
-      : source_(std::move(source)), log_(log), prefix_(std::move(prefix)) {}
+  /// `is_shared` says that the log is read on another machine.
+  LineRelay(Fd source, int log, std::string prefix, bool is_shared = false)
+      : source_(std::move(source)), log_(log), prefix_(std::move(prefix)), is_shared_(is_shared) {}
 
   /// For poll(); -1 once every writer has closed the pipe.
   [[nodiscard]] int fd() const { return source_.get(); }
@@ -28,10 +29,14 @@ class LineRelay {
 
  private:
   void write_lines(std::size_t length);
+  void publish();
 
   Fd source_;
   int log_;
   std::string prefix_;
+  bool is_shared_;
+  bool is_unpublished_ = false;
+  double next_publication_ = 0;
   std::string pending_;
   std::string tail_;
   std::string failure_;

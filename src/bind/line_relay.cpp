@@ -1,7 +1,11 @@
-#include "launch/line_relay.hpp"
+#include "bind/line_relay.hpp"
+
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstring>
+
+#include "base/duration.hpp"
 
 namespace shunter {
 
@@ -12,7 +16,7 @@ void LineRelay::pump() {
   for (int i = 0; i < most_reads && source_.is_open(); ++i) {
     const std::size_t had = pending_.size();
     const long got = read_some(source_.get(), pending_, pipe_size);
-    if (got < 0 && errno == EAGAIN) return;
+    if (got < 0 && errno == EAGAIN) break;
     if (got <= 0) {
       source_.close();
       write_lines(pending_.size());
@@ -23,12 +27,21 @@ void LineRelay::pump() {
       write_lines(gap != std::string::npos && gap > 0 ? gap : pending_.size());
     }
   }
+  if (monotonic_seconds() >= next_publication_) publish();
 }
 
 void LineRelay::finish() {
   pump();
   source_.close();
   write_lines(pending_.size());
+  publish();
+}
+
+/// NFS keeps writes on this machine, and keeps quiet about a full disk, until a descriptor of the file is closed.
+void LineRelay::publish() {
+  if (!is_shared_ || !std::exchange(is_unpublished_, false)) return;
+  next_publication_ = monotonic_seconds() + 1;
+  if (close(dup(log_)) != 0 && failure_.empty()) failure_ = std::strerror(errno);
 }
 
 void LineRelay::write_lines(std::size_t length) {
@@ -39,6 +52,7 @@ void LineRelay::write_lines(std::size_t length) {
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
   }
   pending_.erase(0, length);
+  is_unpublished_ = is_unpublished_ || length > 0;
   constexpr std::size_t kept = 4096;
   tail_.append(lines, lines.size() - std::min(lines.size(), kept));
   tail_.erase(0, tail_.size() - std::min(tail_.size(), kept));

@@ -1,13 +1,16 @@
-#include "launch/supervisor.hpp"
+#include "bind/supervisor.hpp"
 
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
+#include <ctime>
 
 #include "base/duration.hpp"
+#include "base/json.hpp"
+#include "base/program.hpp"
 #include "bind/identity.hpp"
-#include "launch/line_relay.hpp"
+#include "bind/line_relay.hpp"
 
 namespace shunter {
 namespace {
@@ -24,7 +27,9 @@ class Supervisor {
   Supervisor(int parent, std::optional<int> owner, SignalQueue& signals, LineRelay out, LineRelay err)
       : parent_(parent), owner_(owner), signals_(signals), out_(std::move(out)), err_(std::move(err)) {}
 
-  Exit wait_for(int child) {
+  /// A script gets the warning signals that it asked Slurm for; a rank gets them from its launcher.
+  Exit wait_for(int child, bool passes_warnings) {
+    warned_ = passes_warnings ? child : 0;
     const double started = monotonic_seconds();
     while (true) {
       // The launcher and shunter signal the rank themselves, unless it was born while they were at it.
@@ -33,6 +38,8 @@ class Supervisor {
       if (told_to_end_ && !was_told && monotonic_seconds() < started + 2 * tick) kill(child, SIGTERM);
       for (const auto& ended : reap_children()) {
         if (ended.pid != child) continue;
+        warned_ = 0;
+        take_signals();
         pump();
         return ended.exit;
       }
@@ -62,6 +69,8 @@ class Supervisor {
     });
   }
 
+  [[nodiscard]] bool was_told_to_end() const { return told_to_end_; }
+
   [[nodiscard]] const std::string& log_failure() const {
     return out_.failure().empty() ? err_.failure() : out_.failure();
   }
@@ -78,9 +87,16 @@ class Supervisor {
     return terminator_.begun() && terminator_.keep_waiting();
   }
 
+  void take_signals() {
+    for (const int signal : signals_.take()) {
+      told_to_end_ = told_to_end_ || signal == SIGTERM;
+      if (warned_ != 0 && (signal == SIGUSR1 || signal == SIGUSR2)) kill(warned_, signal);
+    }
+  }
+
   void attend() {
     wait_for_input({signals_.fd(), out_.fd(), err_.fd()}, tick);
-    for (const int signal : signals_.take()) told_to_end_ = told_to_end_ || signal == SIGTERM;
+    take_signals();
     pump();
     watch_for_orphaning();
   }
@@ -89,10 +105,25 @@ class Supervisor {
   std::optional<int> owner_;
   SignalQueue& signals_;
   bool told_to_end_ = false;
+  int warned_ = 0;
   LineRelay out_;
   LineRelay err_;
   Terminator terminator_{grace_when_orphaned};
 };
+
+double seconds_since_epoch() {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME, &now);
+  return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) * 1e-9;
+}
+
+void restore_secrets(Environment& env) {
+  for (const auto& name : env.names()) {
+    if (!name.starts_with(secret_prefix)) continue;
+    env.set(name.substr(secret_prefix.size()), std::string(env.text(name)));
+    env.unset(name);
+  }
+}
 
 }  // namespace
 
@@ -100,11 +131,12 @@ std::optional<RankExit> parse_rank_exit(std::string_view line) {
   const auto json = Json::parse(line);
   if (!json || (*json)["code"].kind() != Json::Kind::integer) return std::nullopt;
   const auto number = [&](std::string_view key) { return static_cast<int>((*json)[key].integer()); };
-  return RankExit{number("rank"), {number("code"), number("signal")}, number("lost_peer") != 0};
+  return RankExit{number("rank"),           {number("code"), number("signal")},
+                  number("lost_peer") != 0, number("told_to_end") != 0,
+                  (*json)["node"].text(),   (*json)["time"].number()};
 }
 
-Expected<int> supervise_rank(const RunFolder& folder, const std::string& wrapper_path, bool once,
-                             const Environment& env) {
+Expected<int> supervise_rank(const RunFiles& files, const std::string& wrapper_path, bool once, Environment env) {
   const int parent = getppid();
   SignalQueue signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ});
   adopt_orphans();
@@ -112,29 +144,47 @@ Expected<int> supervise_rank(const RunFolder& folder, const std::string& wrapper
   if (!once && !identity)
     return fail("the launcher set no rank variables that shunter knows", "see docs/binding.md for the launchers");
   const int rank = once ? 0 : identity->rank.value_or(identity->local_rank);
+  restore_secrets(env);
 
-  SHUNTER_TRY(const Fd log, open_to_append(folder.log()));
-  SHUNTER_TRY(const Fd exits, open_to_append(folder.exits()));
+  const std::string host = host_name();
+  const bool in_slurm = env.has_text("SHUNTER_HOST");
+  const bool is_remote = in_slurm && env.text("SHUNTER_HOST") != host;
+  // mpirun copies one node's SLURMD_NODENAME to all.
+  const bool knows_node =
+      in_slurm && identity && (identity->source == RankSource::srun || identity->source == RankSource::torchrun);
+  const std::string node(knows_node ? env.get("SLURMD_NODENAME").value_or(host) : host);
+  if (is_remote) SHUNTER_CHECK(make_directories(files.nodes()));
+  SHUNTER_TRY(const Fd log, open_to_append(is_remote ? fmt::format("{}/{}.log", files.nodes(), host) : files.log()));
+  SHUNTER_TRY(Fd exits, open_to_append(is_remote ? fmt::format("{}/{}.exits", files.nodes(), host) : files.exits()));
+  if (in_slurm && rank == 0 && env.has_text("SLURM_STEP_ID"))
+    SHUNTER_CHECK(write_file(files.step(), fmt::format("{}.{}", env.text("SLURM_JOB_ID"), env.text("SLURM_STEP_ID"))));
+  // On another host or in a PID namespace, the watcher's id means nothing.
+  const auto owner = is_remote ? std::nullopt : env.integer("SHUNTER_PID");
+  env.unset("SHUNTER_HOST");
   SHUNTER_TRY(Pipe out, make_pipe());
   SHUNTER_TRY(Pipe err, make_pipe());
-  SHUNTER_TRY(const int child, spawn({wrapper_path, "--args-from", folder.rank_arguments()}, env,
+  SHUNTER_TRY(const int child, spawn({wrapper_path, "--args-from", files.rank_arguments()}, env,
                                      {out.write.get(), err.write.get(), false, SIGKILL}));
   out.write.close();
   err.write.close();
 
   const std::string prefix = once ? "" : fmt::format("{}: ", rank);
-  // Under a launcher that starts ranks on other hosts or in a PID namespace, shunter's id means nothing.
-  const auto owner = env.integer("SHUNTER_PID");
   Supervisor supervisor(parent, owner && is_running(*owner) ? owner : std::nullopt, signals,
-                        {std::move(out.read), log.get(), prefix}, {std::move(err.read), log.get(), prefix});
-  const Exit exit = supervisor.wait_for(child);
+                        {std::move(out.read), log.get(), prefix, in_slurm},
+                        {std::move(err.read), log.get(), prefix, in_slurm});
+  const Exit exit = supervisor.wait_for(child, once && in_slurm);
+  const bool lost_peer = exit.code != 0 && supervisor.lost_peer();
   // At once, because the order of these lines tells which rank failed first.
   const bool noted = write_all(exits.get(), Json::object({{"rank", rank},
                                                           {"code", exit.code},
                                                           {"signal", exit.signal},
-                                                          {"lost_peer", exit.code != 0 && supervisor.lost_peer()}})
+                                                          {"lost_peer", lost_peer},
+                                                          {"told_to_end", supervisor.was_told_to_end()},
+                                                          {"node", node},
+                                                          {"time", seconds_since_epoch()}})
                                                 .line());
-  if (!noted) return fail_errno(fmt::format("cannot write {}", folder.exits()));
+  if (!noted) return fail_errno(fmt::format("cannot write {}", files.exits()));
+  exits.close();
   if (supervisor.drain()) {
     write_all(log.get(), prefix +
                              "shunter: warning: a process was left in the background; what it prints from now on is "
@@ -142,7 +192,9 @@ Expected<int> supervise_rank(const RunFolder& folder, const std::string& wrapper
   }
   if (!supervisor.log_failure().empty())
     return fail(
-        fmt::format("output of rank {} is lost: cannot write {}: {}", rank, folder.log(), supervisor.log_failure()));
+        fmt::format("output of rank {} is lost: cannot write {}: {}", rank, files.log(), supervisor.log_failure()));
+  // srun kills all tasks when one fails, and the rank that caused this may not have ended yet.
+  if (in_slurm && lost_peer && !supervisor.was_told_to_end()) wait_for_input({}, 2);
   return exit.code;
 }
 

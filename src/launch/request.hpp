@@ -1,0 +1,35 @@
+#pragma once
+
+#include "launch/context.hpp"
+
+// What a case asks of sbatch.
+namespace shunter {
+
+/// An option of sbatch, and the setting that it comes from.
+struct SbatchOption {
+  std::string text;  ///< "--partition=gpu"
+  std::string key{};
+};
+
+/// All but the size, the time and the files of the job. Cases that share a job must agree on them.
+std::vector<SbatchOption> site_options(const Case& resolved);
+
+/// The tasks that Slurm starts on each node: under torchrun, one.
+int tasks_per_node(const Case& resolved);
+std::optional<int> cpus_per_task(const Case& resolved, int tasks);
+
+/// False where slurm.gres or slurm.options say which GPUs to ask for.
+bool asks_for_all_gpus(const Case& resolved);
+
+/// "--time" for "--time=5" and for "-t5"; empty for a word that is no option.
+std::string long_option_name(std::string_view word);
+
+/// "#SBATCH ...", quoted as sbatch reads it.
+std::string directive(std::string_view option);
+
+/// SBATCH_ variables beat a script's directives. Removes those that would undo one of these, or hide the job.
+void forget_overriding_variables(Environment& env, const Strings& options);
+
+void check_request(const Case& resolved, const RunFolder& folder, Errors& errors);
+
+}  // namespace shunter

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "launch/context.hpp"
+
+namespace shunter {
+
+/// What a case's [tuner] table adds to its launch. All is empty for a case with none.
+struct TunerSetup {
+  std::map<std::string, std::string> variables;
+  std::string plugin;
+  std::string table_copy;  ///< in the run folder
+  std::string table_bytes;
+};
+
+bool uses_tuner(const Case& resolved);
+std::string tuner_plugin_path(const LaunchContext& context);
+
+Checked<TunerSetup> plan_tuner(const Case& resolved, const RunFolder& folder, const LaunchContext& context);
+
+/// Of the tuners that the plugin would displace.
+Strings tuner_warnings(const Case& resolved, const LaunchContext& context);
+
+}  // namespace shunter

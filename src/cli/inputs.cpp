@@ -7,7 +7,9 @@
 #include "base/files.hpp"
 #include "base/program.hpp"
 #include "dumps/dumps.hpp"
+#include "job/portability.hpp"
 #include "job/sites.hpp"
+#include "launch/container.hpp"
 #include "machine/read.hpp"
 
 namespace shunter {
@@ -56,6 +58,10 @@ Resolution resolve_source(const Source& job, const Arguments& arguments, const R
   with_rules.future_rule_file = arguments.text("--write-rule");
   Resolution resolution = resolve_job(site, job, parse_options(assignments), with_rules);
   std::erase_if(resolution.cases, [&](const Case& each) { return !has_tags(each, arguments.all("--tag")); });
+  for (auto& each : resolution.cases) {
+    if (context.judge_only || !each.skipped.empty()) continue;
+    if (const auto visible = paths_in_container(each)) lint_mounts(each, *visible);
+  }
   return resolution;
 }
 

@@ -58,7 +58,10 @@ void CaseBuilder::build_metric(Case& resolved, const std::string& name, PatternC
                       parse_double(text(table + "tolerance")).value_or(0),
                       parse_double(text(table + "min")),
                       parse_double(text(table + "max")),
-                      reference == "history"};
+                      reference == "history",
+                      parse_double(text(table + "scale")).value_or(1)};
+  if (metric.scale == 0)
+    reject(table + "scale", {fmt::format("the scale of {} is 0", name), "it multiplies each sample"});
   if (metric.min && metric.max && *metric.min > *metric.max)
     reject(table + "min", {fmt::format("the min of {} is above its max", name), "no value could pass; swap them"});
   if (metric.higher_is_better && metric.tolerance >= 1) {

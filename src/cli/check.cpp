@@ -39,7 +39,7 @@ Subcommand check_subcommand() {
           {{"FILE", "", "a job file, or a Megatron-Bridge YAML"},
            {"--world-size", "N", "ranks in all; default: the fewest that the layout allows"},
            {"--gpu", "NAME", "such as h100; warns of what it cannot hold or run"},
-           {"--suggest", "", "list the layouts that fit; needs --gpu"},
+           {"--suggest", "", "list the layouts that fit this GPU and world size"},
            {"--rules", "FILE", "add, replace or disable rules; may repeat", Count::any},
            {"--waive", "ID", "leave out this rule; may repeat", Count::any},
            {"--flags", "FILE", "a fork's flag table, from shunter-export-flags"},

@@ -67,7 +67,9 @@ std::string in_flags(std::string_view text, const CommandFacts& facts) {
 /// Gathers the flags and values behind one failure.
 class Blame {
  public:
-  Blame(const RuleOutcome& outcome, const CommandFacts& facts) : outcome_(outcome), facts_(facts) {}
+  /// The `when` of a built-in rule reads many flags that the user has never heard of; `is_brief` leaves those out.
+  Blame(const RuleOutcome& outcome, const CommandFacts& facts, bool is_brief)
+      : outcome_(outcome), facts_(facts), is_brief_(is_brief) {}
 
   /// `is_required` for what the failing condition read: a flag that is missing there may be the one to add.
   void add(const Read& read, bool is_required) {
@@ -116,14 +118,15 @@ class Blame {
   void add_default(const MegatronFlag& flag, const Json& value, bool is_required) {
     const std::string& name = flag.spellings.front();
     const bool has_value = flag.takes_value() && !typed(value).empty() && !value.is_null();
-    add_once(values_, has_value ? fmt::format("{} {} (default)", name, typed(value)) : "no " + name);
+    if (is_required || !is_brief_)
+      add_once(values_, has_value ? fmt::format("{} {} (default)", name, typed(value)) : "no " + name);
     add_once(is_required && !value.is_numeric() ? absent_ : defaults_, name);
   }
 
   void add_derived(std::size_t setting, const Json& value, bool is_required) {
     const CommandSetting& known = facts_.settings().all()[setting];
     const bool is_plain = known.flag == nullptr && value == *known.first;
-    if (is_plain && value.is_numeric()) return;
+    if (is_plain && (value.is_numeric() || (is_brief_ && !is_required))) return;
     const GivenFlag* source = facts_.given(stand_in(setting, facts_));
     if (source == nullptr || !(source->value == value)) {
       add_once(values_, fmt::format("{} = {}", known.name.substr(known.name.find('.') + 1),
@@ -159,6 +162,7 @@ class Blame {
 
   const RuleOutcome& outcome_;
   const CommandFacts& facts_;
+  bool is_brief_;
   std::set<std::size_t> followed_;
   Strings given_;
   Strings absent_;
@@ -183,15 +187,17 @@ std::vector<CheckProblem> blame_flags(const RuleOutcome& outcome, const CommandF
   std::vector<CheckProblem> problems;
   for (const auto& failure : outcome.failures) {
     if (asks_the_impossible(failure, facts)) continue;
-    Blame blame(outcome, facts);
+    Blame blame(outcome, facts, failure.rule->is_built_in);
     for (const auto& read : failure.required) blame.add(read, true);
     for (const auto& read : failure.guards) blame.add(read, false);
     for (const auto& key : failure.rule->blame) blame.name(key);
     std::string message = in_flags(failure.because, facts);
     if (!blame.values().empty())
       message += fmt::format("{} Here: {}.", message.ends_with('.') ? "" : ".", join(blame.values(), ", "));
-    problems.push_back(
-        {failure.rule->id, failure.rule->is_warning, blame.flags(), std::move(message), in_flags(failure.fix, facts)});
+    // The nearest values that work cannot be found for every size.
+    const bool has_gap = failure.rule->is_built_in && contains(failure.fix, " ?");
+    problems.push_back({failure.rule->id, failure.rule->is_warning, blame.flags(), std::move(message),
+                        has_gap ? "look for a size that is far out of range" : in_flags(failure.fix, facts)});
   }
   return problems;
 }

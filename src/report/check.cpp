@@ -17,12 +17,23 @@ std::string paragraph(std::string_view label, Hue hue, std::string_view text, bo
   return fmt::format("\x1b[1;{}m{}\x1b[0m{}", static_cast<int>(hue), label, lines.substr(label.size()));
 }
 
+/// Breaks lines between the flags, not between a flag and its value.
+std::string values_text(std::string_view values) {
+  constexpr std::size_t longest_unbroken = 70;
+  Strings items;
+  for (const auto piece : split(values, ',')) {
+    const bool is_item = piece.size() < longest_unbroken && (items.empty() || piece.starts_with(' '));
+    items.push_back(is_item ? fmt::format(" {}", replace_all(trim(piece), " ", "\x01")) : std::string(piece));
+  }
+  return replace_all(wrap(join(items, ","), "  here: ", "        "), "\x01", " ");
+}
+
 std::string problem_text(const CheckProblem& problem, bool colour) {
   const std::string message = excerpt(problem.message, 2000);
-  const auto values = message.rfind(" Here: ");
+  const auto values = message.ends_with('.') ? message.find(" Here: ") : std::string::npos;
   std::string text = paragraph(problem.is_warning ? "warning:" : "error:", problem.is_warning ? Hue::yellow : Hue::red,
                                message.substr(0, values), colour);
-  if (values != std::string::npos) text += wrap(message.substr(values + 7), "  here: ", "        ");
+  if (values != std::string::npos) text += values_text(message.substr(values + 7, message.size() - values - 8));
   if (!problem.fix.empty()) text += wrap(excerpt(problem.fix, 2000), "  fix:  ", "        ");
   return text + fmt::format("  rule: {}\n", excerpt(problem.rule, 72));
 }

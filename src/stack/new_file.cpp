@@ -1,0 +1,28 @@
+#include "stack/new_file.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+
+#include "base/files.hpp"
+
+namespace shunter {
+
+Expected<void> write_new_file(const std::string& path, std::string_view text) {
+  const std::string partial = fmt::format("{}/.{}.new", parent_path(path), getpid());
+  SHUNTER_CHECK(write_file(partial, text));
+  // NFS cannot rename without replacing, and some other file systems cannot link.
+  const bool placed =
+      link(partial.c_str(), path.c_str()) == 0 ||
+      (errno != EEXIST && renameat2(AT_FDCWD, partial.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) == 0);
+  Expected<void> result;
+  if (!placed)
+    result = errno == EEXIST ? fail(fmt::format("{} exists already, and is left as it is", path))
+                             : fail_errno(fmt::format("cannot write {}", path));
+  unlink(partial.c_str());
+  return result;
+}
+
+}  // namespace shunter

@@ -10,9 +10,7 @@ constexpr std::string_view job_file = "/job.toml";
 const std::vector<EmbeddedFile>& shipped_files() {
   static const std::vector<EmbeddedFile> files {
 #include "data/examples.inc"
-#if __has_include("data/jobs.inc")
 #include "data/jobs.inc"
-#endif
   };
   return files;
 }

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "cli/inputs.hpp"
+#include "job/rule_book.hpp"
 #include "report/check.hpp"
 #include "report/console.hpp"
 
@@ -12,7 +13,7 @@ namespace {
 using Count = Parameter::Count;
 
 Expected<int> check_flags(const Arguments& arguments, const Environment& env) {
-  for (const auto* option : {"--site", "--set"}) {
+  for (const auto* option : {"--site", "--set", "--tag"}) {
     if (arguments.has(option)) return fail(fmt::format("{} is for a job file", option), "drop it");
   }
   if (arguments.has("--fix")) return fail("--fix is for a Megatron-Bridge YAML", "drop it");
@@ -30,7 +31,8 @@ Expected<int> check(const Arguments& arguments, const Environment& env) {
     return fail(has_flags ? "give a file or flags, not both" : "there is nothing to check",
                 "write 'shunter check FILE' or 'shunter check -- FLAGS...'");
   }
-  return check_flags(arguments, env);
+  if (has_flags) return check_flags(arguments, env);
+  return check_job_file(arguments, env);
 }
 
 Subcommand check_subcommand() {
@@ -46,6 +48,7 @@ Subcommand check_subcommand() {
            {"--fix", "FILE", "write the corrected YAML to this new file"},
            {"--site", "SITE", "where the job would run"},
            {"--set", "KEY=VALUE", "override a setting of the job; may repeat", Count::any},
+           {"--tag", "TAG", "only cases with this tag; !TAG, only those without", Count::any},
            {"--json", "", "print one JSON document"},
            {"--", "FLAGS", "the flags of Megatron-LM, as after pretrain_gpt.py"}},
           {"shunter check --world-size 64 --gpu h100 -- --num-layers 32 --bf16 ...", "shunter check job.toml",
@@ -56,14 +59,10 @@ Subcommand check_subcommand() {
 }  // namespace
 
 Checked<Rules> rules_to_check(const Arguments& arguments) {
-  Rules all;
-  for (const auto& path : arguments.all("--rules")) {
-    SHUNTER_TRY(Rules rules, read_rules(path));
-    for (auto& rule : rules) {
-      if (is_about_megatron(rule) || !rule.require.empty() || rule.disable) all.push_back(std::move(rule));
-    }
-  }
-  return all;
+  SHUNTER_TRY(Rules rules, read_rule_files(arguments.all("--rules")));
+  std::erase_if(rules,
+                [](const Rule& rule) { return !is_about_megatron(rule) && rule.require.empty() && !rule.disable; });
+  return rules;
 }
 
 Expected<std::shared_ptr<const FlagTable>> flag_table_to_check(const Arguments& arguments) {

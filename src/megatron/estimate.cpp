@@ -28,8 +28,8 @@ Expected<std::vector<Chunk>> cut_into_chunks(const TrainingSetup& setup) {
       layout.explicit_stages.empty() ? layout.pp * layout.vpp : static_cast<double>(layout.explicit_stages.size());
   if (count > most_chunks) return fail(fmt::format("there are more than {} pipeline stages", most_chunks));
   const auto layers = static_cast<double>(setup.model.layers.size());
-  const auto uneven = fail("the layers do not divide among the pipeline stages");
-  if (std::fmod(count, layout.pp) != 0) return uneven;
+  const auto uneven = [] { return fail("the layers do not divide among the pipeline stages"); };
+  if (std::fmod(count, layout.pp) != 0) return uneven();
 
   const bool has_first = layout.first_stage_layers > 0;
   const bool has_last = layout.last_stage_layers > 0;
@@ -52,12 +52,12 @@ Expected<std::vector<Chunk>> cut_into_chunks(const TrainingSetup& setup) {
       size = static_cast<double>(std::count(letters.begin(), letters.end(), 't'));
       chunks[i].prediction_depths = static_cast<double>(std::count(letters.begin(), letters.end(), 'm'));
     }
-    if (size < 0 || size > layers || size != std::floor(size)) return uneven;
+    if (size < 0 || size > layers || size != std::floor(size)) return uneven();
     chunks[i].layers = static_cast<std::size_t>(size);
     placed += size;
     placed_depths += chunks[i].prediction_depths;
   }
-  if (placed != layers) return uneven;
+  if (placed != layers) return uneven();
   if (placed_depths == 0) chunks.back().prediction_depths = setup.model.prediction_depths;
   return chunks;
 }

@@ -1,10 +1,11 @@
 """Will it fit? The estimate, the warnings and --suggest, through `shunter check`."""
 
 import json
+from pathlib import Path
 
 import pytest
 
-from harness import shunter
+from harness import ROOT, shunter, shunter_json
 
 LLAMA_8B = """
 --num-layers 32 --hidden-size 4096 --ffn-hidden-size 14336 --num-attention-heads 32 --group-query-attention
@@ -13,6 +14,12 @@ LLAMA_8B = """
 --tokenizer-type NullTokenizer --vocab-size 128256 --mock-data --train-iters 10 --eval-interval 10 --eval-iters 0
 """.split()  # noqa: SIM905
 EXPERTS = ["--num-experts", "8", "--moe-ffn-hidden-size", "2048", "--num-layers", "13"]
+PRESET_JOB = """
+[megatron]
+script = "pretrain_gpt.py"
+model = "${labels.model}"
+flags = { bf16 = true, micro-batch-size = 1, train-iters = 10, eval-interval = 10, mock-data = true }
+"""
 
 
 def check(options, *flags, **keywords):
@@ -59,3 +66,12 @@ def test_the_terminal_says_that_the_order_is_an_estimate():
     text = check("--world-size 8 --gpu h100 --suggest", "--global-batch-size", 64).stdout
     assert "The order is an estimate" in text
     assert max(map(len, text.splitlines())) <= 80
+
+
+def test_every_preset_passes_the_checks_and_matches_its_own_label():
+    names = [path.stem for path in (ROOT / "data/models").glob("*.toml")]
+    Path("job.toml").write_text(f'name = "presets"\nmatrix."labels.model" = {json.dumps(names)}\n{PRESET_JOB}')
+    cases = shunter_json("explain", "job.toml")["cases"]
+    assert len(cases) == len(names) > 0
+    for case in cases:
+        assert not any(case.get(kind) for kind in ("rejections", "warnings", "notices")), case["name"]

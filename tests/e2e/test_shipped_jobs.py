@@ -75,6 +75,28 @@ def test_every_switch_changes_what_runs_and_every_combination_passes():
     assert len(launched) == len(cases)
 
 
+def test_every_switch_changes_the_batch_script():
+    job = copy_of("megatron-mi300")
+
+    def script(**switch):
+        options = sets(labels__model="llama3-8b", **switch)
+        return shunter("run", job, *MI300, *options, "--dry-run", env={"WANDB_API_KEY": "key"}).stdout
+
+    plain = script()
+    assert "torchrun" in plain
+    for name, value, text in [
+        ("fp8", "true", "--fp8-format hybrid"),
+        ("recompute", "true", "--recompute-granularity full"),
+        ("fsdp", "true", "--use-torch-fsdp2"),
+        ("gemm_tuning", "false", "TE_HIPBLASLT_TUNING_ALGO_COUNT"),
+        ("libfabric", "false", "AWS Libfabric"),
+        ("datasets", Path.cwd(), "--mock-data"),
+        ("checkpoints", "true", "--save-interval"),
+        ("wandb", "true", "--wandb-project"),
+    ]:
+        assert (text in script(**{f"vars__{name}": value})) != (text in plain), name
+
+
 def test_wandb_without_its_key_is_refused_before_anything_starts():
     done = shunter("run", copy_of("megatron-mi300"), *MI300, *sets(vars__wandb="true"), "--dry-run", status=2)
     assert "WANDB_API_KEY is not set" in done.stderr

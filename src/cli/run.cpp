@@ -17,9 +17,6 @@ Expected<int> report_detached(const std::vector<Result>& results, const Argument
       text += fmt::format("  shunter wait {}\n", shell_quote(short_path(result.dir.value_or(""))));
   }
   if (!text.empty()) text.insert(0, "To follow and judge:\n");
-  for (const auto& result : results) {
-    if (has_failed(result) && !result.dir) text += result_text(result, false);
-  }
   Console::open(arguments.has("--json"), env).write(text);
   Json document = to_json(results, is_good);
   document.set("detached", true);
@@ -30,12 +27,12 @@ Expected<int> report_detached(const std::vector<Result>& results, const Argument
 Expected<int> run(const Arguments& arguments, const Environment& env) {
   if (arguments.has("--detach") && arguments.has("--junit"))
     return fail("a detached run has no verdict yet", "give --junit to 'shunter wait'", "--junit");
-  if (!arguments.has("--dry-run")) SHUNTER_CHECK(check_junit_option(arguments));
+  SHUNTER_CHECK(check_junit_option(arguments));
   SHUNTER_TRY(const ResolveContext resolving, resolve_context(env, false));
   const Resolution jobs = resolve_jobs(arguments, resolving);
   const auto results = run_cases(jobs, Batching::apart, arguments, resolving);
   if (!results) return refuse(results.error());
-  if (arguments.has("--dry-run")) {
+  if (results->empty()) {
     const bool runs_any =
         std::any_of(jobs.cases.begin(), jobs.cases.end(), [](const Case& each) { return each.skipped.empty(); });
     return runs_any ? exit_good : exit_negative_verdict;

@@ -136,6 +136,21 @@ void show_remarks(const std::vector<Case>& cases, const RunOptions& options, con
   warn({warnings.begin(), warnings.end()});
 }
 
+std::vector<Result> reject_all(const std::vector<Case>& cases, const Console& console) {
+  warn_of(cases);
+  std::vector<Result> results;
+  for (const auto& each : cases) {
+    if (each.rejections.empty()) {
+      results.push_back(
+          {each.name, Verdict::skip, {each.skipped.empty() ? "another case was rejected" : each.skipped}});
+    } else {
+      results.push_back({each.name, Verdict::fail, each.rejections});
+      console.write(result_text(results.back(), console.colour) + "\n");
+    }
+  }
+  return results;
+}
+
 }  // namespace
 
 std::vector<Parameter> with_run_options(std::vector<Parameter> parameters) {
@@ -158,6 +173,10 @@ Checked<std::vector<Result>> run_cases(const Resolution& jobs, Batching batching
   const RunOptions options{runs_root(arguments), batching == Batching::together, detaches, most_jobs.value_or(1)};
   const bool is_dry = arguments.has("--dry-run");
   const bool json = arguments.has("--json");
+
+  const auto is_rejected = [](const Case& each) { return !each.rejections.empty(); };
+  if (jobs.errors.empty() && std::any_of(jobs.cases.begin(), jobs.cases.end(), is_rejected))
+    return reject_all(jobs.cases, Console::open(json, resolving.env));
 
   Errors errors = jobs.errors;
   if (!most_jobs) errors.push_back(most_jobs.error());
@@ -187,7 +206,8 @@ Expected<void> check_junit_option(const Arguments& arguments) {
 Expected<int> report_results(const std::vector<Result>& results, const Arguments& arguments, const Environment& env) {
   const bool json = arguments.has("--json");
   const bool passed = call_passed(results);
-  if (results.size() != 1 || !results.front().dir) Console::open(json, env).write(summary_text(results));
+  if (results.size() != 1 || results.front().verdict == Verdict::skip)
+    Console::open(json, env).write(summary_text(results));
   if (json) SHUNTER_CHECK(print(to_json(results, passed).pretty()));
   if (arguments.has("--junit")) SHUNTER_CHECK(write_junit(arguments.text("--junit"), results));
   return passed ? exit_good : exit_negative_verdict;

@@ -19,6 +19,7 @@ enum class Batching {
 
 /// Checks that the cases can start, runs them and shows their progress. There is one result for each case, in order.
 /// Under --dry-run it prints their commands and gives no results. Errors mean that nothing was started.
+/// If a check has rejected a case, nothing starts either, and there are results also under --dry-run.
 Checked<std::vector<Result>> run_cases(const Resolution& jobs, Batching batching, const Arguments& arguments,
                                        const ResolveContext& resolving);
 

@@ -23,11 +23,8 @@ std::string launcher_of(const Case& resolved, Venue venue) {
 }
 
 std::string input_path(const Case& resolved, std::string_view key) {
-  std::string path = resolved.text(key);
-  if (path.empty() || path.starts_with('/')) return path;
-  const std::string beside_job = fmt::format("{}/{}", parent_path(resolved.job_file), path);
-  const Layer layer = resolved.settings.find(key)->layer;
-  return absolute_path(layer != Layer::option && layer != Layer::site && path_exists(beside_job) ? beside_job : path);
+  const std::string path = resolved.text(key);
+  return path.empty() || path.starts_with('/') ? path : absolute_path(path);
 }
 
 bool awaits_setup(const Case& resolved, std::string_view path) {

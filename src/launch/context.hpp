@@ -25,8 +25,7 @@ Venue venue_of(const Case& resolved, const Environment& env);
 /// The launcher that starts the ranks: under Slurm, "local" is srun.
 std::string launcher_of(const Case& resolved, Venue venue);
 
-/// The file that a setting names. A relative path starts at the job file if that is where it was written and the
-/// file is there, else at the working directory.
+/// The absolute path of the file that a setting names; empty if it names none.
 std::string input_path(const Case& resolved, std::string_view key);
 
 /// Whether the path will only exist once a set-up step has run.

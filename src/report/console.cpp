@@ -85,28 +85,6 @@ std::string summary_text(const std::vector<Result>& results) {
   return text;
 }
 
-std::string explain_text(const Case& resolved) {
-  constexpr std::size_t widest_value = 36;
-  std::vector<Strings> rows;
-  for (const auto& [key, setting] : resolved.settings.all()) {
-    std::string origin = setting.origin + (setting.layer == Layer::matrix ? ", matrix" : "");
-    if (!setting.replaced.empty()) origin += ", over " + setting.replaced;
-    if (setting.layer == Layer::defaults && setting.because != plain_default) origin += ": " + setting.because;
-    rows.push_back({excerpt(key, 200), setting.value.toml(), origin});
-  }
-  // A long value gets a line of its own, so that it does not push all origins off the screen.
-  std::vector<Strings> narrow = rows;
-  for (auto& row : narrow) row[1] = row[1].size() > widest_value ? "" : row[1];
-  const std::string table = format_table(narrow, "  ");
-  const auto lines = split(table, '\n');
-  std::string text = excerpt(resolved.name, 200) + "\n";
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    text.append(lines[i]).append("\n");
-    if (narrow[i][1].empty()) text += fmt::format("      {}\n", rows[i][1]);
-  }
-  return text;
-}
-
 void RunView::on_notice(std::string_view text) {
   clear_status();
   show(excerpt(text, 1000) + "\n");

@@ -26,9 +26,6 @@ std::string result_text(const Result& result, bool colour);
 /// "2 passed, 1 failed", with the names of those that did not pass.
 std::string summary_text(const std::vector<Result>& results);
 
-/// Each setting with its value and origin.
-std::string explain_text(const Case& resolved);
-
 /// Shows a run as it happens: placement, the ranks' output, progress and the verdict.
 class RunView : public RunObserver {
  public:

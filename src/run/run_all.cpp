@@ -18,6 +18,7 @@ struct Slot {
   std::optional<Result> result{};
   std::optional<RunFolder> submitted{};
   Strings earlier_attempts{};
+  bool was_refused = false;
 };
 
 class Runner {
@@ -37,7 +38,10 @@ class Runner {
     if (!has_started_ && !errors_.empty()) return tl::make_unexpected(tidy_errors(errors_));
     std::vector<Result> results;
     results.reserve(slots_.size());
-    for (auto& slot : slots_) results.push_back(std::move(*slot.result));
+    for (auto& slot : slots_) {
+      if (slot.was_refused) observer_.on_result(*slot.result, 0, {});
+      results.push_back(std::move(*slot.result));
+    }
     return results;
   }
 
@@ -46,6 +50,7 @@ class Runner {
 
   void give_up(Slot& slot, const Error& error) {
     errors_.push_back(error);
+    slot.was_refused = true;
     slot.result = {slot.resolved->name, Verdict::fail, {"it could not be started: " + error.message}};
   }
 
@@ -58,7 +63,10 @@ class Runner {
     for (const auto& [name, value] : slot.resolved->secrets) env.set(name, value);
     for (const auto& step : slot.resolved->setup) {
       if (!steps_.contains(step.output)) steps_.emplace(step.output, ensure_made(step, env, interruptions_, observer_));
-      if (const auto& made = steps_.at(step.output); !made) return give_up(slot, made.error());
+      const auto& made = steps_.at(step.output);
+      if (made) continue;
+      slot.result = {slot.resolved->name, Verdict::fail, {made.error().message}, {}, {}, {}, {made.error().hint}};
+      return observer_.on_result(*slot.result, 0, {});
     }
   }
 

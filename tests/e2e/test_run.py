@@ -186,7 +186,7 @@ def test_explain_gives_each_setting_its_origin():
     job = write_job(["no-such-program"], "bind.cpus = 'package'")
     (case,) = shunter_json("explain", job, "--site", "site.toml", "--set", "resources.nodes=4")["cases"]
     seen = {key: (setting["value"], setting["origin"]) for key, setting in case["settings"].items()}
-    assert seen["bind.priority_cores"] == ("off", "default")
+    assert seen["bind.visible"] == ("all", "default")
     assert seen["bind.mem"] == ("bind", "site.toml:6")
     assert seen["bind.cpus"] == ("package", "job.toml:4")
     assert seen["resources.nodes"] == (4, "--set resources.nodes")

@@ -61,8 +61,9 @@ Expected<BuildPlan> plan_builds(const Arguments& arguments) {
   return plan;
 }
 
-/// One case for each file. Of --set, only what describes the place is for them; the rest is for --job.
+/// One case for each file. Of --set, only what describes the place is for them; the rest, and --tag, is for --job.
 Resolution resolve_builds(const BuildPlan& plan, Arguments arguments, const ResolveContext& context) {
+  arguments.values.erase("--tag");
   if (arguments.has("--job")) {
     std::erase_if(arguments.values["--set"], [](const std::string& assignment) {
       const auto keys = words("env. labels. node. resources.time_limit scheduler site. slurm. vars.");
@@ -78,6 +79,8 @@ Resolution resolve_builds(const BuildPlan& plan, Arguments arguments, const Reso
     const std::string name = "build-" + file.file.substr(0, file.file.size() - 3);
     Resolution one =
         resolve_source(parse_job(build_job_text(name, context.shunter_path, command), file.path), arguments, context);
+    if (one.cases.size() != 1 && one.errors.empty())
+      one.errors.push_back({"the site and --set do not leave exactly one build", "", file.path});
     for (auto& each : one.cases) all.cases.push_back(std::move(each));
     for (auto& error : one.errors) all.errors.push_back(std::move(error));
   }
@@ -215,7 +218,7 @@ Expected<int> step(const Arguments& arguments, const Environment& env) {
   constexpr double patience = 120;
   const Strings command = arguments.all("--");
   if (command.empty()) return fail("the command is missing");
-  SHUNTER_TRY(const Sysroot root, Sysroot::open(""));
+  SHUNTER_TRY(const Sysroot root, Sysroot::open(arguments.text("--sysroot")));
   BuildHost host = read_build_host(root);
   host.name = host_name();
   host.arch = host_architecture();
@@ -255,7 +258,13 @@ Subcommand stack_report_subcommand() {
 }
 
 Subcommand stack_step_subcommand() {
-  return {"stack-step", "", {{"FILE", "", "for the node's facts", Count::required}, {"--", "COMMAND", "eb"}}, {}, step};
+  return {"stack-step",
+          "",
+          {{"FILE", "", "for the node's facts", Count::required},
+           {"--sysroot", "DIR", "another node's"},
+           {"--", "COMMAND", "eb"}},
+          {},
+          step};
 }
 
 }  // namespace shunter

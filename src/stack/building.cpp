@@ -76,6 +76,7 @@ std::string build_job_text(const std::string& name, const std::string& shunter_p
   return fmt::format(
       "name = {}\ncommand = [{}]\n"
       "launch.launcher = \"none\"\nresources.nodes = 1\nresources.ranks_per_node = 1\n"
+      "container.engine = \"none\"\n"  // a site's image is for its jobs
       "sanity.expect = ['COMPLETED: Installation ended successfully']\n",
       job_string(name), join(command, ", "));
 }

@@ -23,15 +23,6 @@ const StackDependency* listed(const Easyconfig& config, const StackDependency& m
   return found != config.dependencies.end() ? &*found : nullptr;
 }
 
-/// The pair with this key in a dict, or null.
-const PyNode* pair_in(const PyNode* dict, std::string_view key) {
-  if (dict == nullptr || dict->kind != Kind::dict) return nullptr;
-  for (const PyNode& pair : *dict) {
-    if (pair.kind == Kind::pair && literal_text(*pair.first) == key) return &pair;
-  }
-  return nullptr;
-}
-
 std::string toolchain_source(const Toolchain& toolchain, std::string_view form) {
   if (toolchain.is_system()) return "SYSTEM";
   return fmt::format(fmt::runtime(form), python_literal(toolchain.name), python_literal(toolchain.version));
@@ -50,7 +41,7 @@ class Rewriter {
   Expected<void> run(const Strings& taken) {
     const Easyconfig& target = models_.target;
     SHUNTER_TRY(const Wanted wanted, plan_dependencies(models_, notes_));
-    if (models_.of_version != models_.layout) take_version();
+    if (models_.of_version != models_.layout) take_version(models_, original_, donor_, draft_);
     set_toolchain();
     set_packages(wanted);
     // A variable may serve two dependencies, which then need a literal each.
@@ -60,8 +51,7 @@ class Rewriter {
     SHUNTER_TRY(const std::string suffix, free_suffix(plan_suffix(models_, wanted), taken));
     set_suffix(suffix);
     for (const auto& each : wanted) set_suffix_and_toolchain(each);
-    if (models_.tree.cuda_version(target).empty() && !models_.tree.cuda_version(*models_.layout).empty())
-      SHUNTER_CHECK(check_needs_no_gpu());
+    if (models_.tree.cuda_version(target).empty()) SHUNTER_CHECK(check_needs_no_gpu(models_, original_, draft_));
     SHUNTER_CHECK(verify(wanted, suffix));
     describe_changes(wanted);
     review_draft(models_, draft_, donor_, notes_);
@@ -71,43 +61,6 @@ class Rewriter {
   }
 
  private:
-  void take_version() {
-    for (const auto& names : {Strings{"version", "easyblock", "github_account", "exts_default_options"},
-                              source_parameters(), bundle_parameters()}) {
-      for (const auto& name : names) {
-        const bool holds_switches = name == "exts_default_options" && !models_.is_for_base(*models_.of_version);
-        if (!holds_switches) draft_.take(name, donor_);
-      }
-    }
-    if (models_.is_for_base(*models_.of_version)) return;
-    for (const auto& [name, fact] : source_facts(donor_)) restore_switches(name);
-  }
-
-  /// A bundled package's build options are the base's switches too.
-  void restore_switches(const std::string& package) {
-    const PyNode* old = original_.entry(bundle_parameters(), package);
-    const PyNode* theirs = donor_.entry(bundle_parameters(), package);
-    if (old == nullptr || theirs == nullptr) return;
-    const auto options = [&] {
-      const PyNode* entry = draft_.entry(bundle_parameters(), package);
-      if (entry == nullptr) throw PythonFault{fmt::format("the entry of {} was lost", package)};
-      return entry;
-    };
-    for (const PyNode* dict : {theirs->child(2), old->child(2)}) {
-      if (dict == nullptr || dict->kind != Kind::dict) continue;
-      for (const PyNode& pair : *dict) {
-        const std::string_view key = literal_text(*pair.first);
-        if (pair.kind != Kind::pair || is_source_option(key)) continue;
-        if (options()->child(2) == nullptr) draft_.append_item(*options(), "{}");
-        const PyNode* wanted = pair_in(old->child(2), key);
-        const PyNode* present = pair_in(options()->child(2), key);
-        if (present == nullptr && wanted != nullptr) draft_.append_item(*options()->child(2), wanted->source);
-        if (present != nullptr && wanted != nullptr) draft_.replace(present->source, wanted->source);
-        if (present != nullptr && wanted == nullptr) draft_.remove_item(*present);
-      }
-    }
-  }
-
   void set_toolchain() {
     const Toolchain& wanted = models_.target.toolchain;
     if (draft_.config().toolchain == wanted) return;
@@ -205,19 +158,6 @@ class Rewriter {
     };
     if (current(wanted).suffix != file.suffix) set_part(2, python_literal(templated(file.suffix)));
     if (current(wanted).file != &file) set_part(3, toolchain_source(file.toolchain, "({}, {})"));
-  }
-
-  [[nodiscard]] Expected<void> check_needs_no_gpu() const {
-    for (const auto& name : draft_.parameters()) {
-      if (!name.ends_with("opts") && !name.ends_with("cmd") && name != "exts_list" && name != "exts_default_options")
-        continue;
-      const std::string value = lower(py_spelling(draft_.variable(name).value_or(PyValue{})));
-      if (contains(value, "cuda") || contains(value, "nccl") || contains(value, "gpu")) {
-        return fail(fmt::format("this build has no CUDA, and {} of the nearest file, {}, is for a GPU", name,
-                                models_.layout->file_name()));
-      }
-    }
-    return {};
   }
 
   /// Reads the finished text as any other file, and holds it against the plan.

@@ -47,6 +47,14 @@ bool is_source_option(std::string_view key);
 std::map<std::string, std::string> source_facts(const EasyconfigDraft& draft);
 Strings patches_of(const EasyconfigDraft& draft);
 
+/// Gives a draft of the `original` the donor's version and sources, and leaves it its own switches.
+void take_version(const DeriveModels& models, const EasyconfigDraft& original, const EasyconfigDraft& donor,
+                  EasyconfigDraft& draft);
+
+/// For a target without CUDA: fails if the draft has switches for a GPU from a file with CUDA.
+Expected<void> check_needs_no_gpu(const DeriveModels& models, const EasyconfigDraft& original,
+                                  const EasyconfigDraft& draft);
+
 /// Adds what a person should look at in the finished draft.
 void review_draft(const DeriveModels& models, const EasyconfigDraft& draft, const EasyconfigDraft& donor,
                   Derivation& notes);

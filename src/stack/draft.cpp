@@ -73,6 +73,14 @@ std::string_view literal_text(const PyNode& node) {
   return is_plain ? node.source.substr(1, node.source.size() - 2) : "";
 }
 
+const PyNode* pair_in(const PyNode* dict, std::string_view key) {
+  if (dict == nullptr || dict->kind != Kind::dict) return nullptr;
+  for (const PyNode& pair : *dict) {
+    if (pair.kind == Kind::pair && literal_text(*pair.first) == key) return &pair;
+  }
+  return nullptr;
+}
+
 EasyconfigDraft::EasyconfigDraft(std::string text, std::string path, const EasyconfigTree& tree)
     : path_(std::move(path)), tree_(&tree) {
   if (!text.ends_with('\n')) text += '\n';

@@ -52,13 +52,16 @@ class EasyconfigDraft {
 
   std::string path_;
   const EasyconfigTree* tree_;
-  std::unique_ptr<std::string> text_;
+  std::unique_ptr<std::string> text_;  ///< stays in place when the draft moves, as the module holds views of it
   std::unique_ptr<PythonModule> module_;
   Easyconfig config_;
 };
 
 /// A Python literal for the text.
 std::string python_literal(std::string_view text, char quote = '\'');
+
+/// The pair with this key in a dict, or null.
+const PyNode* pair_in(const PyNode* dict, std::string_view key);
 
 /// The text of a plain string literal; empty for any other node.
 std::string_view literal_text(const PyNode& node);

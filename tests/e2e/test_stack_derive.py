@@ -145,7 +145,7 @@ def test_a_base_that_does_not_exist_gets_no_file():
 
 def test_gpu_switches_do_not_go_into_a_build_without_cuda():
     add("tree", "Net", "2.0", "foss/2022a")
-    assert "preinstallopts of the nearest file" in refusal()
+    assert f"preinstallopts of {OLD} is for a GPU" in refusal()
     assert os.listdir("out") == [NEW]
 
 
@@ -183,3 +183,17 @@ def test_patches_and_new_dependencies_go_with_the_version():
     assert text.endswith("('MPI', '4')]\nsources = ['b.tgz']\nchecksums = ['b2']\nconfigopts = '-n'\n")
     assert "Flow" not in text
     assert any("old.patch" in note for note in written["review"])
+
+
+def test_the_switches_of_a_build_with_cuda_stay_out_also_behind_a_variable():
+    rest = "_on = 'GPU={0}'\n_sum = 's{0}'\nexts_list = [('eye', version, {{'checksums': [_sum], 'installopts': _on}})]"
+    add("tree", "Net", "1.0", "foss/2021a")
+    add("tree", "Eye", "1", "foss/2021a", run="('Net', '1.0')", rest=rest.format(0))
+    run = f"{CUDA.format('11.7')}, ('Net', '2.0', versionsuffix)"
+    add("tree", "Eye", "2", "foss/2022a", "-CUDA-11.7", run, rest=rest.format(1))
+    only = command("--only", "Net-1.0-foss-2021a.eb", addon="Eye", version="2")
+    shunter(*only)
+    assert "_on = 'GPU=0'\n_sum = 's1'\n" in Path("out/Eye-2-foss-2021a.eb").read_text()
+    more = rest.format(1) + " + [('lens', '1', {'installopts': 'USE_CUDA=1'})]"
+    add("tree", "Eye", "2", "foss/2022a", "-CUDA-11.7", run, rest=more)
+    assert "is for a GPU" in shunter(*only, status=1).stdout.replace("\n ", "")

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from easyconfigs import add, write
+from fake_node import gpus_on
 from harness import shunter, shunter_json
 
 
@@ -39,6 +40,24 @@ def test_a_program_that_builds_nothing_is_no_success_and_gets_its_words_as_typed
     assert (report["succeeded"], report["total"]) == (0, 1)
     done = shunter("stack", "test", file, "--eb", "echo", "--", "--x=${HOME}$${rank}\\", status=1)
     assert f"{file.resolve()} --trace --robot={file.resolve().parent} --x=${{HOME}}$${{rank}}\\\n" in done.stdout
+
+
+def test_a_build_records_the_gpus_and_driver_of_its_node(node):
+    root = node(gpus=gpus_on(0, 1))
+    write(root, "sys/module/nvidia/version", "550.54\n")
+    write(root, "etc/os-release", 'NAME="Some"\nPRETTY_NAME="Some Linux 9"\n')
+    shunter("stack-step", "host.json", "--sysroot", root, "--", "true")
+    host = json.loads(Path("host.json").read_text())
+    assert (host["os"], host["cpu"], host["driver"]) == ("Some Linux 9", "Imaginary CPU", "550.54")
+    assert host["gpus"].startswith("2 x ")
+
+
+def test_a_build_takes_neither_the_container_nor_the_tags_of_jobs():
+    Path("site.toml").write_text('name = "s"\ncontainer = { engine = "apptainer", image = "train.sif" }\n')
+    options = ("--eb", "true", "--site", "site.toml", "--tag", "quick", "--dry-run")
+    (case,) = shunter_json("stack", "test", add("tree", "a", "1"), *options)["cases"]
+    assert "a-1.eb --trace" in case["commands"]
+    assert "apptainer" not in case["commands"]
 
 
 def report(path, cluster, time, gpus="", **statuses):

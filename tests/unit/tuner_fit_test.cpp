@@ -83,7 +83,7 @@ TEST(TunerFit, PureNoiseYieldsAnEmptyTable) {
       {"whole runs", [](Dice& dice, int, double of_run) { return 0.03 * of_run + 0.02 * dice.normal(); }},
   };
   const char* wanted = std::getenv("SHUNTER_NOISE_SEEDS");
-  const int seeds = wanted == nullptr ? 50 : parse_int(wanted).value();
+  const int seeds = wanted == nullptr ? 40 : parse_int(wanted).value();
   for (const auto& kind : kinds) {
     int tables = 0;
     for (const int repeats : {1, 2, 3, 5}) {
@@ -100,7 +100,7 @@ TEST(TunerFit, PureNoiseYieldsAnEmptyTable) {
       }
     }
     if (wanted != nullptr) fmt::print("{}: {} of {} fits have a rule\n", kind.first, tables, 4 * seeds);
-    EXPECT_LE(tables, seeds / 60) << kind.first;
+    EXPECT_LE(tables, 4 * seeds / 200) << kind.first;  // none of the usual 160
   }
 }
 

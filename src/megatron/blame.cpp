@@ -170,15 +170,22 @@ class Blame {
   Strings values_;
 };
 
-/// Whether a built-in rule asks only for flags that this Megatron does not have, so that it cannot have the check.
-bool asks_the_impossible(const RuleFailure& failure, const CommandFacts& facts) {
-  return failure.rule->is_built_in && !failure.required.empty() &&
-         std::all_of(failure.required.begin(), failure.required.end(), [&](const Read& read) {
-           const auto setting = facts.settings().find_key(read.key);
-           if (!setting) return false;
-           const CommandSetting& known = facts.settings().all()[*setting];
-           return known.is_lacking && read.value == *known.first;
-         });
+/// Whether a fork cannot have this built-in check: the rule asks only for flags that the fork lacks, or applies only
+/// because of the fork's own defaults.
+bool is_foreign_to_fork(const RuleFailure& failure, const CommandFacts& facts) {
+  const auto defaults_with = [&](const Reads& reads, bool CommandSetting::*mark) {
+    std::ptrdiff_t marked = 0;
+    for (const auto& read : reads) {
+      const auto setting = facts.settings().find_key(read.key);
+      if (!setting || facts.given(*setting) != nullptr || !(read.value == facts.parsed(*setting)))
+        return std::ptrdiff_t{0};
+      marked += facts.settings().all()[*setting].*mark ? 1 : 0;
+    }
+    return marked;
+  };
+  const auto lacking = defaults_with(failure.required, &CommandSetting::is_lacking);
+  return failure.rule->is_built_in && ((lacking > 0 && lacking == std::ssize(failure.required)) ||
+                                       defaults_with(failure.guards, &CommandSetting::has_other_default) > 0);
 }
 
 }  // namespace
@@ -186,7 +193,7 @@ bool asks_the_impossible(const RuleFailure& failure, const CommandFacts& facts) 
 std::vector<CheckProblem> blame_flags(const RuleOutcome& outcome, const CommandFacts& facts) {
   std::vector<CheckProblem> problems;
   for (const auto& failure : outcome.failures) {
-    if (asks_the_impossible(failure, facts)) continue;
+    if (is_foreign_to_fork(failure, facts)) continue;
     Blame blame(outcome, facts, failure.rule->is_built_in);
     for (const auto& read : failure.required) blame.add(read, true);
     for (const auto& read : failure.guards) blame.add(read, false);

@@ -165,6 +165,9 @@ Expected<CheckedFlags> MegatronChecker::check(const CheckRequest& request) {
     return fail("--suggest needs to know the GPU and the world size", "give --gpu and --world-size");
 
   SHUNTER_TRY(CheckedFlags checked, apply(request, rules, gpu));
+  if (const auto& upstream = FlagTable::built_in()->version(); table_->version() != upstream)
+    checked.report.notes.push_back(
+        fmt::format("The flags are those of {}, the rules of {}.", table_->version(), upstream));
   add_advice(silenced_ids(request, *extra_), checked);
   if (request.suggest) add_suggestions(request, rules, checked);
   return checked;

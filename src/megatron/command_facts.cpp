@@ -16,10 +16,22 @@ bool is_section(std::string_view name) {
   return name == "args" || name == "model" || name == "optimizer" || name == "ddp";
 }
 
+/// The rules count on a value wherever upstream has a default, so a fork's None gives way to one.
+CommandSetting setting_of(const MegatronFlag& flag) {
+  static const Json off(false);
+  CommandSetting setting{flag.dest, &flag.default_value, &flag};
+  const MegatronFlag* upstream = FlagTable::built_in()->find_dest(flag.dest);
+  if (upstream == nullptr) return setting;
+  if (flag.default_value.is_null() && !upstream->default_value.is_null())
+    setting.first = flag.takes_value() ? &upstream->default_value : &off;
+  setting.has_other_default = !(*setting.first == upstream->default_value);
+  return setting;
+}
+
 }  // namespace
 
 CommandSettings::CommandSettings(std::shared_ptr<const FlagTable> table) : table_(std::move(table)) {
-  for (const auto& flag : table_->flags()) add({flag.dest, &flag.default_value, &flag});
+  for (const auto& flag : table_->flags()) add(setting_of(flag));
   // A fork without a flag is taken to behave as upstream does without it.
   for (const auto& flag : FlagTable::built_in()->flags()) add({flag.dest, &flag.default_value, nullptr, true});
   for (const auto line : split(derived_settings, '\n')) {

@@ -14,6 +14,7 @@ struct CommandSetting {
   const Json* first = nullptr;         ///< its value before any flag or rule
   const MegatronFlag* flag = nullptr;  ///< null for one that is derived, or that a fork lacks
   bool is_lacking = false;             ///< the built-in table has a flag for it, but the table in use has none
+  bool has_other_default = false;      ///< than upstream's
   std::vector<std::size_t> sources{};  ///< the settings to blame for a derived one
 };
 

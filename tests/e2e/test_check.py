@@ -31,6 +31,9 @@ def parse_args(extra_args_provider=None):
     parser.add_argument("--eval-interval", type=int, default=1000)
     parser.add_argument("--attention-backend", type=lambda x: Backend[x], choices=list(Backend), default=Backend.auto)
     parser.add_argument("--bf16", action="store_true")
+    parser.add_argument("--async-save", action="store_true", default=None)
+    parser.add_argument("--inference-batch-times-seqlen-threshold", type=int, default=512)
+    parser.add_argument("--save")
     parser.add_argument("--xielu", action="store_true")
     return extra_args_provider(parser).parse_args()
 """
@@ -126,8 +129,9 @@ def test_a_forks_exported_table_decides_the_flags():
     assert "sentence" not in table
     Path("fork.json").write_bytes(b"\xef\xbb\xbf" + table.replace("\n", "\r\n").encode())
 
-    answer = check_json("--flags fork.json --world-size 8", "--xielu --rate 0.5 --attention-backend flash")
+    answer = check_json("--flags fork.json --world-size 8", "--xielu --rate 0.5 --attention-backend flash --save c")
     assert (answer["version"], answer["problems"]) == ("our-fork abc", [])
+    assert "the rules of Megatron-LM d98e8a64dd" in answer["notes"][0]
     answer = check_json("--flags fork.json --world-size 8", "--swiglu --global-batch-size 12", status=1)
     assert [each["rule"] for each in answer["problems"]] == ["flags.unknown", "batch.divisible"]
 

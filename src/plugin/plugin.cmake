@@ -24,11 +24,14 @@ endfunction()
 shunter_plugin(nccl-tuner-shunter ${PROJECT_BINARY_DIR}/lib)
 target_link_options(nccl-tuner-shunter PRIVATE -nodefaultlibs LINKER:--no-undefined)
 target_link_libraries(nccl-tuner-shunter PRIVATE c gcc)
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  target_compile_definitions(nccl-tuner-shunter PRIVATE SHUNTER_FIRST_GLIBC="GLIBC_2.2.5")
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|ppc64le)$")
-  target_compile_definitions(nccl-tuner-shunter PRIVATE SHUNTER_FIRST_GLIBC="GLIBC_2.17")
+check_cxx_source_compiles([[
+  extern "C" __attribute__((weak)) int create();
+  __asm__(".symver create, pthread_create@");
+  int main() { return create(); }]] SHUNTER_LINKS_WITHOUT_VERSION)
+if(SHUNTER_LINKS_WITHOUT_VERSION)
+  target_compile_definitions(nccl-tuner-shunter PRIVATE SHUNTER_ANY_GLIBC)
 else()
+  message(WARNING "With this linker the tuner plugin needs the glibc that it was built on. GNU ld, gold and mold do better.")
   target_link_libraries(nccl-tuner-shunter PRIVATE Threads::Threads)
 endif()
 add_dependencies(programs nccl-tuner-shunter)

@@ -18,19 +18,19 @@
 #include "plugin/pairs.hpp"
 #include "plugin/say.hpp"
 
-// glibc 2.34 gave pthread_create a new version, which older containers lack. Before that it was in libpthread, which
-// NCCL has loaded; being weak, it lets the plugin load even where nothing has.
-#ifdef SHUNTER_FIRST_GLIBC
-extern "C" [[gnu::weak]] int first_pthread_create(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*);
-__asm__(".symver first_pthread_create, pthread_create@" SHUNTER_FIRST_GLIBC);
+// pthread_create moved from libpthread into libc in glibc 2.34. A reference with a version names its library, and then
+// older loaders refuse the plugin. This one has no version, and is weak in case libpthread is not loaded.
+#ifdef SHUNTER_ANY_GLIBC
+extern "C" [[gnu::weak]] int any_pthread_create(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*);
+__asm__(".symver any_pthread_create, pthread_create@");
 #endif
 
 namespace shunter {
 namespace {
 
 bool start_thread(void* (*body)(void*), void* argument) {
-#ifdef SHUNTER_FIRST_GLIBC
-  const auto create = first_pthread_create;
+#ifdef SHUNTER_ANY_GLIBC
+  const auto create = any_pthread_create;
   if (create == nullptr) return false;
 #else
   const auto create = pthread_create;

@@ -57,6 +57,7 @@ def test_it_needs_only_an_old_c_library_and_exports_only_the_abi():
     dynamic = call("readelf", "--wide", "--dynamic", "--dyn-syms", PLUGIN).stdout
     assert re.findall(r"NEEDED.*\[(.*)\]", dynamic) == ["libc.so.6"]
     assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", dynamic)) <= 17
+    assert "pthread_create@" not in dynamic  # old loaders would look for it in libc alone
     exported = call("nm", "--dynamic", "--defined-only", PLUGIN).stdout.split()[2::3]
     assert sorted(exported) == [f"ncclTunerPlugin_v{abi}" for abi in ABIS]
 

@@ -1,25 +1,61 @@
 #include "history/record.hpp"
 
+#include <sys/stat.h>
+
 #include "base/duration.hpp"
 #include "base/files.hpp"
 #include "base/program.hpp"
+#include "history/regression.hpp"
 #include "version.hpp"
 
 namespace shunter {
+namespace {
+
+/// An image file that is built again keeps its name, so its size and time are recorded as its version.
+Json versions_of(const Case& resolved, const RunFacts& facts) {
+  Json versions = facts.versions;
+  struct stat image {};
+  if (stat(resolved.text("container.image").c_str(), &image) == 0 && S_ISREG(image.st_mode))
+    versions.set("image_file", fmt::format("{} bytes, {}", image.st_size, format_utc(image.st_mtime)));
+  return versions;
+}
+
+}  // namespace
 
 Expected<void> write_result(const RunFolder& folder, const Case& resolved, Result& result, const RunFacts& facts) {
+  const std::string root = parent_path(folder.path());
+  RunRecord run{std::string(base_name(folder.path())), result, resolved.settings.text("name"),
+                resolved.settings.text("site.name")};
+  Json labels = Json::object();
+  for (const auto& name : resolved.settings.names_under("labels."))
+    labels.set(name, run.labels[name] = resolved.settings.text("labels." + name));
+  for (const auto& metric : resolved.criteria.metrics) {
+    if (!metric.higher_is_better) run.lower_is_better.push_back(metric.name);
+  }
+  judge_by_history(root, resolved.criteria.metrics, run);
+  result = run.result;
+
   Json record = Json::object({{"format", result_format}});
   record.merge(to_json(result));
-  record.merge(Json::object({{"job", resolved.settings.text("name")},
-                             {"job_file", absolute_path(resolved.job_file)},
-                             {"site", resolved.settings.text("site.name")},
-                             {"host", host_name()},
-                             {"started", format_utc(facts.started)},
-                             {"seconds", facts.seconds},
-                             {"shunter", SHUNTER_VERSION},
-                             {"warnings", resolved.warnings},
-                             {"settings", settings_json(resolved)}}));
-  return write_file_durably(folder.result(), record.pretty());
+  record.merge(
+      Json::object({{"only_regressed", run.only_regressed},
+                    {"job", run.job},
+                    {"job_file", absolute_path(resolved.job_file)},
+                    {"labels", labels},
+                    {"site", run.site},
+                    {"host", host_name()},
+                    {"nodes", facts.nodes.empty() && facts.slurm_job.empty() ? Strings{host_name()} : facts.nodes},
+                    {"slurm_job", facts.slurm_job.empty() ? Json() : Json(facts.slurm_job)},
+                    {"started", format_utc(facts.started)},
+                    {"seconds", facts.seconds},
+                    {"recorded_us", microseconds_now()},
+                    {"shunter", SHUNTER_VERSION},
+                    {"versions", versions_of(resolved, facts)},
+                    {"warnings", resolved.warnings},
+                    {"settings", settings_json(resolved)}}));
+  SHUNTER_CHECK(write_file_durably(folder.result(), record.pretty()));
+  announce_change(root);
+  return {};
 }
 
 }  // namespace shunter

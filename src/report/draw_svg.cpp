@@ -55,6 +55,7 @@ class SvgPicture {
     }
     Strings notes{
         fmt::format("A square is a core{}; gaps separate L3 caches.", layout_.ranks > 0 ? " and shows its rank" : "")};
+    if (!layout_.legend.empty()) notes.front() = layout_.legend;
     if (has_idle_) notes.front() += " Grey: idle.";
     if (has_shared_) notes.front() += " Striped: shared.";
     if (has_withheld_) notes.front() += " Dashed: not available.";

@@ -32,10 +32,14 @@ struct Layout {
   std::vector<SocketBox> sockets{};
   Strings footnotes{};
   int ranks = 0;
+  std::string legend{};  ///< what a square is, if not a core
 };
 
 /// With no ranks, it shows the machine alone.
 Layout lay_out(const Machine& machine, const Visibility& visibility, const std::vector<RankPlan>& ranks);
+
+/// From the RANK objects of a run, which know nothing of the rest of the machine. Nodes placed alike share a layout.
+std::vector<Layout> lay_out_reports(const Json& ranks);
 
 std::string draw_text(const Layout& layout, bool colour);
 std::string draw_svg(const Layout& layout);

@@ -155,7 +155,7 @@ class Watcher {
   void note_rank_failure(const RankExit& ended) {
     // Time for a launcher to end the others in its own way, or for the rank that went first to finish exiting.
     constexpr double head_start = 2;
-    const bool ended_by_others = is_ending_ || ended.exit.signal == SIGTERM;
+    const bool ended_by_others = is_ending_ || ended.told_to_end || ended.exit.signal == SIGTERM;
     if (outcome_.lost_peer && !ended.lost_peer && !ended_by_others) outcome_.failures.clear();
     if (!outcome_.failures.empty()) return;
     const bool lost_peer = ended.lost_peer && plan_.ranks > 1;
@@ -171,6 +171,8 @@ class Watcher {
   }
 
   void read_rank_exits() {
+    // A rank on this node may have ended because of one whose line is not merged yet.
+    if (read_some(exits_.get(), exit_lines_, 4096) > 0) merge_node_logs(true);
     while (read_some(exits_.get(), exit_lines_, 4096) > 0) {
     }
     const std::size_t whole = exit_lines_.rfind('\n') + 1;
@@ -179,9 +181,10 @@ class Watcher {
       if (auto ended = parse_rank_exit(line)) exits.push_back(std::move(*ended));
     }
     exit_lines_.erase(0, whole);
-    // The nodes' lines are merged in batches.
+    // The nodes' lines are merged in batches, and their clocks differ a little.
+    const auto order = [](const RankExit& a) { return std::pair(a.told_to_end || a.exit.signal == SIGTERM, a.time); };
     if (plan_.nodes > 1)
-      std::stable_sort(exits.begin(), exits.end(), [](const auto& a, const auto& b) { return a.time < b.time; });
+      std::stable_sort(exits.begin(), exits.end(), [&](const auto& a, const auto& b) { return order(a) < order(b); });
     for (const auto& ended : exits) {
       finished_.insert(ended.rank);
       nodes_.insert(ended.node);

@@ -48,11 +48,14 @@ class JobWatch {
   /// Once the job is over, with the folder's lock.
   Outcome outcome() {
     Outcome outcome = outcome_.value_or(Outcome{1, {}, "slurm"});
-    if (!outcome_ && is_cancelled_) outcome = {128 + SIGTERM, {"the run was cancelled"}, "cancelled"};
+    if (is_cancelled_ && may_be_slurms_doing())
+      outcome = {128 + SIGTERM, {"the run was cancelled"}, "cancelled", {}, {}, false, outcome.seconds};
     if (!outcome_) {
       if (const auto merged = NodeLogs(folder_).finish(); !merged) outcome.failures.push_back(merged.error().message);
     }
-    if (outcome.kind == "cancelled" || !may_be_slurms_doing()) return outcome;
+    // Ranks that exit 0 on Slurm's TERM could be gone before the watcher gets its own.
+    const bool only_seems_good = outcome_ && outcome.failures.empty() && is_imposed(state_);
+    if (outcome.kind == "cancelled" || (!may_be_slurms_doing() && !only_seems_good)) return outcome;
     if (state_.empty() && left_queue_at_) state_ = accounted_state(job_, env_);
     if (is_imposed(state_)) {
       const std::string reason = fmt::format("Slurm ended the job: {}", state_);

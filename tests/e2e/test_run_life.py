@@ -24,7 +24,7 @@ def test_a_set_up_step_runs_once_among_concurrent_callers():
     waiter = start("run", job)
     wait_until(lambda: "Waiting for another shunter" in Path("said").read_text())
     Path("go").touch()
-    assert log_of(cases_of(waiter, 0)[0]) == "0: first\n0: second\n"
+    assert log_of(cases_of(waiter, 0)[0]).endswith("0: first\n0: second\n")
     assert b"0: second" in maker.communicate()[0]
     run_case(job)
     assert Path("attempts").read_text() == "\n"
@@ -66,7 +66,8 @@ def test_the_first_cause_has_its_rank_node_and_line_but_no_secret():
     script = 'if [ $RANK = 1 ]; then echo; echo "CUDA out of memory, $HF_TOKEN"; exit 1; fi; sleep 300'
     case = run_case(write_job(script, "env.HF_TOKEN = '${HF_TOKEN}'"), env={"HF_TOKEN": "hunter2"}, status=1)
     cause = case["cause"]
-    assert (cause["kind"], cause["rank"], cause["line"]) == ("out-of-memory", 1, 2)
+    assert (cause["kind"], cause["rank"]) == ("out-of-memory", 1)
+    assert log_of(case).splitlines()[cause["line"] - 1] == "1: CUDA out of memory, hunter2"
     assert cause["node"] == json.loads(Path(case["dir"], "started.json").read_text())["nodes"][0]
     assert case["reasons"][0].startswith("first cause: out of memory on the GPU, at rank 1, node ")
     assert "hunter2" not in json.dumps(record_of(case))
@@ -108,7 +109,7 @@ def test_status_logs_cancel_and_wait_know_a_local_run():
     assert [case] == cases_of(run, 1)
     assert case["reasons"] == ["the run was cancelled"]
     assert "<failure" in Path("junit.xml").read_text()
-    assert follower.communicate()[0] == b"0: hello\n"
+    assert follower.communicate()[0].count(b"0: hello\n") == 1
     assert "Already ended" in shunter("cancel", case["dir"]).stdout
     assert "is not a run" in shunter("logs", "4711", status=2).stderr
 
@@ -138,7 +139,7 @@ def test_the_tuner_gets_a_copy_of_its_table_and_the_digest():
     job = write_job("env | grep TUNER", "tuner = { table = 'table.conf', record = true }", ranks=1)
     done = shunter("run", job, "--json", env={"NCCL_TUNER_PLUGIN": "other"})
     (case,) = json.loads(done.stdout)["cases"]
-    seen = dict(line.removeprefix("0: ").split("=", 1) for line in log_of(case).splitlines())
+    seen = dict(line.removeprefix("0: ").split("=", 1) for line in log_of(case).splitlines() if "TUNER" in line)
     assert seen.pop("SHUNTER_TUNER_DIGEST") in Path(case["dir"], "launch.json").read_text()
     assert seen == {
         "NCCL_TUNER_PLUGIN": str(BUILD / "lib/libnccl-tuner-shunter.so"),

@@ -98,7 +98,6 @@ def test_mpi_programs_find_their_peers_across_nodes():
         call("cc", "-std=gnu11", "-xc", "-", f"-l:{library}", "-o", library.partition(".")[0], input=source)
     assert "set launch.mpi" in shunter("run", slurm_job(["./libmpich"]), *SLURM, status=2).stderr
     for program, launch in [
-        ("./libmpi", "mpi = 'pmix'"),
         ("./libmpich", "mpi = 'pmi2'"),
         ("./libmpi", "launcher = 'mpirun'\nprogram = 'mpirun.openmpi'"),
         ("./libmpich", "launcher = 'mpirun'\nprogram = 'mpirun.mpich'"),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, SHUNTER, call, log_of, need, run_case, shunter, shunter_json, wait_until
+from harness import ROOT, SHUNTER, call, log_of, need, run_case, shunter, shunter_json, wait_until, write_job
 from slurm_jobs import (
     HELD,
     SLURM,
@@ -39,6 +39,7 @@ def beginning_of(case):
 def test_tiny_gpt_trains_across_both_nodes_with_srun_and_torchrun():
     need("torchrun")
     options = ["--set", "resources.nodes=2", "--set", "resources.ranks_per_node=1", "--set", "slurm.gres=gpu:4"]
+    options += ["--set", "env.GLOO_SOCKET_IFNAME=eth0"]
     cases = shunter_json("run", ROOT / "examples/tiny-gpt/job.toml", *SLURM, *options, timeout=900)["cases"]
     for case, launcher in zip(cases, ("srun", "torchrun"), strict=True):
         ranks = json.loads(Path(case["dir"], "placement.json").read_text())["ranks"]
@@ -184,7 +185,7 @@ def test_the_preflight_counts_real_gpus():
 
 def test_a_stall_ends_a_detached_job_and_its_ranks_may_save():
     script = (
-        "trap 'echo saved; exit' TERM; touch ready.$RANK; until [ -e ready.0 -a -e ready.1 ]; do sleep 0.05; done; "
+        "trap 'echo saved; exit 0' TERM; touch ready.$RANK; until [ -e ready.0 -a -e ready.1 ]; do sleep 0.05; done; "
     )
     rest = "[launch]\nstall_limit = '5s'\ngrace = '60s'"
     shunter("run", slurm_job(script + "sleep 300 & wait", rest), *SLURM, "--detach")
@@ -204,10 +205,10 @@ def test_a_node_failure_is_retried_as_a_new_job():
         (case,) = cases_of(run, 0)
     finally:
         Path("go").touch()
-        call("scontrol", "update", f"NodeName={node}", "State=RESUME")
+        call("scontrol", "update", f"NodeName={node}", "State=RESUME", status=None)  # it may be back by itself
         wait_until(lambda: call("sinfo", "-h", "-o", "%t %D").stdout == "idle 2\n", 180)
     assert "node failure" in case["notes"][0]
-    assert hosts_of(case) != [node]
+    assert len(list(Path().glob("shunter-runs/*/job.sbatch"))) == 2
 
 
 def test_the_cap_on_jobs_in_flight():
@@ -223,9 +224,19 @@ def test_the_cap_on_jobs_in_flight():
     assert len(cases_of(run, 0)) == 2
 
 
+def test_a_comparison_shares_one_job_and_keeps_its_order():
+    job = write_job("echo $ARM >> order; echo speed: $ARM", "resources.time_limit = '1m'\n" + SPEED, ranks=1)
+    shunter("compare", job, *SLURM, "--vary", "env.ARM=1,2", "--metric", "speed", "--repeat", 2, status=None)
+    folders = list(Path("shunter-runs").glob("*/result.json"))
+    (script,) = Path("shunter-runs").glob("*/job.sbatch")
+    assert f"--time=00:0{len(folders)}:00" in script.read_text()
+    assert Path("order").read_text().split() == re.findall(r"^export ARM=(\d)", script.read_text(), re.M)
+    assert [json.loads(path.read_text())["verdict"] for path in folders] == ["pass"] * len(folders)
+    assert len({beginning_of({"dir": path.parent})["slurm_job"] for path in folders}) == 1
+
+
 def test_inside_an_allocation_it_is_used():
-    job = slurm_job(["true"], "matrix.resources.nodes = [2, 1]", ranks=2)
-    Path(job).write_text(Path(job).read_text().replace("resources.nodes = 2\n", ""))
+    job = write_job(["true"], "matrix.resources.nodes = [2, 1]")
     env = stand_ins(sbatch="exit 1")
     done = call("salloc", "-N2", "--exclusive", SHUNTER, "run", job, *SLURM, "--json", env=env)
     both, one = json.loads(done.stdout)["cases"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -43,7 +44,13 @@ def start(*words, env=None):
     """A shunter in the background. What it tells people is in the file `said`."""
     with open("said", "w") as said:
         command = [SHUNTER, *words, "--json"]
-        return subprocess.Popen(command, env=environment(**(env or {})), stdout=subprocess.PIPE, stderr=said)
+        return subprocess.Popen(
+            command,
+            env=environment(**(env or {})),
+            stdout=subprocess.PIPE,
+            stderr=said,
+            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # the tests may run under nohup
+        )
 
 
 def cases_of(process, status):

@@ -1,6 +1,7 @@
 #include "launch/tuner.hpp"
 
 #include "plugin/digest.hpp"
+#include "tune/lint.hpp"
 #include "tune/table_file.hpp"
 
 namespace shunter {
@@ -68,6 +69,14 @@ Strings tuner_warnings(const Case& resolved, const LaunchContext& context) {
   if (has_hook || contains(net, "ofi") || contains(net, "libfabric") || contains(net, "gib")) {
     warnings.emplace_back(
         "[tuner] displaces any tuner inside the network plugin, such as aws-ofi-nccl's, even if it only records");
+  }
+  const std::string path = input_path(resolved, "tuner.table");
+  const auto own = path.empty() ? TunerTable{} : read_tuner_table(path).value_or(TunerTable{});
+  auto dead = lint_table(own.rules, env);
+  std::erase_if(dead, [](const TableFinding& finding) { return !finding.is_dead; });
+  if (!dead.empty()) {
+    warnings.push_back(fmt::format("{}:{}: {}; {} of the table can never apply, see 'shunter tune lint'", path,
+                                   dead.front().line, dead.front().message, counted(dead.size(), "rule")));
   }
   return warnings;
 }

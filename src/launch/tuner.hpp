@@ -17,7 +17,7 @@ std::string tuner_plugin_path(const LaunchContext& context);
 
 Checked<TunerSetup> plan_tuner(const Case& resolved, const RunFolder& folder, const LaunchContext& context);
 
-/// Of the tuners that the plugin would displace.
+/// Of the tuners that the plugin would displace, and of rules that cannot apply in this job.
 Strings tuner_warnings(const Case& resolved, const LaunchContext& context);
 
 }  // namespace shunter

@@ -137,7 +137,7 @@ def test_progress_has_an_eta():
 def test_the_tuner_gets_a_copy_of_its_table_and_the_digest():
     Path("table.conf").write_text("allreduce,0,65536,tree,ll,-1,-1,-1\n")
     job = write_job("env | grep TUNER", "tuner = { table = 'table.conf', record = true }", ranks=1)
-    done = shunter("run", job, "--json", env={"NCCL_TUNER_PLUGIN": "other"})
+    done = shunter("run", job, "--json", env={"NCCL_TUNER_PLUGIN": "other", "NCCL_PROTO": "Simple"})
     (case,) = json.loads(done.stdout)["cases"]
     seen = dict(line.removeprefix("0: ").split("=", 1) for line in log_of(case).splitlines() if "TUNER" in line)
     assert seen.pop("SHUNTER_TUNER_DIGEST") in Path(case["dir"], "launch.json").read_text()
@@ -149,6 +149,7 @@ def test_the_tuner_gets_a_copy_of_its_table_and_the_digest():
     }
     assert Path(seen["NCCL_TUNER_CONFIG_FILE"]).read_bytes() == Path("table.conf").read_bytes()
     assert "displaces NCCL_TUNER_PLUGIN=other" in done.stderr
+    assert "1 rule of the table can never apply" in done.stderr
     assert (
         "NCCL_TUNER"
         not in shunter("run", job, "--set", "tuner.table=", "--set", "tuner.record=false", "--dry-run").stdout

@@ -19,13 +19,15 @@ constexpr std::string_view built_in_text =
 constexpr std::array<std::string_view, 9> action_names{
     "store", "store_true", "store_false", "store_const", "boolean_optional", "append", "extend", "count", "help"};
 
-/// A converter of a fork's own keeps the text as it is.
-Type type_named(std::string_view name) {
+/// The exporter gives no type for a converter of a fork's own, so its text stays as it is.
+Expected<Type> type_named(std::string_view name) {
   if (name == "int") return Type::integer;
   if (name == "float") return Type::number;
   if (name == "bool") return Type::boolean;
   if (name == "int_tuple") return Type::int_tuple;
-  return name == "int_or_list_expression" ? Type::int_or_list : Type::text;
+  if (name == "int_or_list_expression") return Type::int_or_list;
+  if (name.empty() || name == "str" || name == "enum_name" || name == "cuda_graph_module") return Type::text;
+  return fail(fmt::format("unknown type '{}'", excerpt(name, 40)));
 }
 
 Expected<void> read_count(MegatronFlag& flag, const Json& nargs) {
@@ -58,7 +60,7 @@ Expected<MegatronFlag> read_flag(const Json& entry) {
     if (found == action_names.end()) return fail(fmt::format("unknown action '{}'", excerpt(action.text(), 40)));
     flag.action = static_cast<Action>(found - action_names.begin());
   }
-  flag.type = type_named(entry["type"].text());
+  SHUNTER_TRY(flag.type, type_named(lower(trim(entry["type"].text()))));
   SHUNTER_CHECK(read_count(flag, entry["nargs"]));
   flag.is_required = entry["required"].is_true();
   flag.choices = entry["choices"].items();

@@ -255,6 +255,7 @@ TEST(FlagTable, ABrokenOneIsRefusedWithItsPlace) {
   for (const auto* text :
        {"", "[]", R"({"flags": []})", R"({"flags": [1]})", R"({"flags": [{"options": ["x"], "dest": "x"}]})",
         R"({"flags": [{"options": ["--x"], "dest": "x", "action": "y"}]})",
+        R"({"flags": [{"options": ["--x"], "dest": "x", "type": "y"}]})",
         R"({"flags": [{"options": ["--x"], "dest": "x", "nargs": -1}]})"}) {
     const auto table = FlagTable::parse(text, "fork.json");
     ASSERT_FALSE(table) << text;

@@ -35,9 +35,10 @@ if(NOT SHUNTER_SANITIZE)
   target_link_options(shunter-bind PRIVATE -static)
 endif()
 install(TARGETS shunter shunter-bind)
+install(PROGRAMS ${PROJECT_SOURCE_DIR}/tools/shunter-export-flags TYPE BIN)
 
 add_custom_target(programs DEPENDS shunter shunter-bind)
-include(plugin/plugin.cmake OPTIONAL)
+include(plugin/plugin.cmake)
 
 # Outside bin/, so that it replaces AMD's gpurun only for those who put this folder on their PATH.
 set(gpurun_link ${PROJECT_BINARY_DIR}/libexec/shunter/gpurun)

@@ -14,4 +14,4 @@ set_source_files_properties(unit/megatron_rules_test.cpp PROPERTIES COMPILE_DEFI
 add_test(NAME unit-tests COMMAND unit-tests --gtest_brief=1)
 set_tests_properties(unit-tests PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=500")
 
-include(plugin/tests.cmake OPTIONAL)
+include(plugin/tests.cmake)

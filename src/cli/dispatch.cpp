@@ -62,7 +62,7 @@ std::string help(const Subcommand& command) {
     usage += is_required(parameter) ? " " + shown : fmt::format(" [{}]", shown);
   }
   std::string text =
-      fmt::format("{} [OPTIONS]{}\n\n{}.\n\n{}", usage, rest,
+      fmt::format("{}\n{}.\n\n{}", wrap(fmt::format("{} [OPTIONS]{}", usage, rest), "", "         "),
                   command.summary.empty() ? "For shunter's own use" : command.summary, format_table(rows, "  "));
   if (!command.examples.empty()) text += fmt::format("\nExamples:\n  {}\n", join(command.examples, "\n  "));
   return text;

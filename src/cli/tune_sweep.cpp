@@ -96,19 +96,22 @@ Expected<int> sweep(const Arguments& arguments, const Environment& env) {
 
 Subcommand tune_sweep_subcommand() {
   using Count = Parameter::Count;
-  return {"tune sweep",
-          "Measure what a job recorded, and write a tuner table",
-          with_run_options(with_fit_options({
-              {"DIR", "", "a run folder, or recordings", Count::some},
-              {"--write-table", "TABLE", "the table to write; an old one is replaced", Count::required},
-              {"--tests", "DIR", "the folder of all_reduce_perf (default: on the PATH)"},
-              {"--pairs", "LIST", "what to try (default: ring/any,tree/any)", Count::any},
-              {"--repeat", "N", "runs of each setting (default: 5)"},
-              {"--sizes", "N", "how many of the recorded sizes (default: 8)"},
-          })),
-          {"shunter tune sweep RUN --site site.toml --tests /opt/nccl-tests/build \\\n    --write-table tuner.conf -q",
-           "shunter tune sweep RUN --pairs any/simple --write-table t.conf --dry-run"},
-          sweep};
+  Subcommand command{
+      "tune sweep",
+      "Measure what a job recorded, and write a tuner table",
+      with_run_options(with_fit_options({
+          {"DIR", "", "a run folder, or recordings", Count::some},
+          {"--write-table", "TABLE", "the table to write; an old one is replaced", Count::required},
+          {"--tests", "DIR", "the folder of all_reduce_perf (default: on the PATH)"},
+          {"--pairs", "LIST", "what to try (default: ring/any,tree/any)", Count::any},
+          {"--repeat", "N", "runs of each setting (default: 5)"},
+          {"--sizes", "N", "how many of the recorded sizes (default: 8)"},
+      })),
+      {"shunter tune sweep RUN --site site.toml --tests /opt/nccl-tests/build \\\n    --write-table tuner.conf -q",
+       "shunter tune sweep RUN --pairs any/simple --write-table t.conf --dry-run"},
+      sweep};
+  std::erase_if(command.parameters, [](const Parameter& each) { return each.name == "--tag"; });  // its jobs have none
+  return command;
 }
 
 }  // namespace shunter

@@ -10,7 +10,7 @@ namespace nccl {
 enum : int { broadcast, reduce, allgather, reducescatter, allreduce, collectives };
 enum : int { tree, ring, collnet_direct, collnet_chain, nvls, nvls_tree, pat, algorithms };
 enum : int { ll, ll128, simple, protocols };
-inline constexpr int pairs = int{algorithms} * int{protocols};
+inline constexpr int pair_count = int{algorithms} * int{protocols};
 
 /// As tables spell them.
 inline constexpr std::array collective_names{"broadcast", "reduce", "allgather", "reducescatter", "allreduce"};

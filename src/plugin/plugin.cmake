@@ -31,7 +31,7 @@ check_cxx_source_compiles([[
 if(SHUNTER_LINKS_WITHOUT_VERSION)
   target_compile_definitions(nccl-tuner-shunter PRIVATE SHUNTER_ANY_GLIBC)
 else()
-  message(WARNING "With this linker the tuner plugin needs the glibc that it was built on. GNU ld, gold and mold do better.")
+  message(WARNING "With this linker the tuner plugin needs the glibc that it was built on. Use GNU ld.")
   target_link_libraries(nccl-tuner-shunter PRIVATE Threads::Threads)
 endif()
 add_dependencies(programs nccl-tuner-shunter)

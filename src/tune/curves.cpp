@@ -39,7 +39,7 @@ std::string CurveSetting::text() const {
   if (is_default()) return "default";
   std::set<std::string_view> algorithms;
   std::set<std::string_view> protocols;
-  for (int cell = 0; cell < nccl::pairs; ++cell) {
+  for (int cell = 0; cell < nccl::pair_count; ++cell) {
     if ((pairs >> cell & 1) == 0) continue;
     algorithms.insert(nccl::algorithm_names[cell / nccl::protocols]);
     protocols.insert(nccl::protocol_names[cell % nccl::protocols]);

@@ -139,7 +139,7 @@ std::string pair_text(int algorithm, int protocol) {
 
 std::string pairs_text(PairSet pairs) {
   Strings names;
-  for (int cell = 0; cell < nccl::pairs; ++cell) {
+  for (int cell = 0; cell < nccl::pair_count; ++cell) {
     if ((pairs >> cell & 1) != 0) names.push_back(pair_text(cell / nccl::protocols, cell % nccl::protocols));
   }
   return join(names, ", ");

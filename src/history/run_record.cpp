@@ -167,6 +167,13 @@ Expected<std::string> find_run_folder(const std::string& root, const std::string
 
 std::optional<std::time_t> parse_time(std::string_view text) {
   constexpr std::string_view shape = "0000-00-00T00:00:00";
+  if (const std::string_view zone = text.substr(std::min(text.size(), shape.size()));
+      zone.size() == 6 && (zone[0] == '+' || zone[0] == '-')) {
+    const auto time = parse_time(fmt::format("{}Z", text.substr(0, shape.size())));
+    const auto offset = parse_time(fmt::format("1970-01-01T{}Z", zone.substr(1)));
+    if (!time || !offset) return std::nullopt;
+    return zone[0] == '+' ? *time - *offset : *time + *offset;
+  }
   const bool is_utc = text.ends_with('Z');
   if (is_utc) text.remove_suffix(1);
   if (text.size() != 10 && text.size() != 16 && text.size() != shape.size()) return std::nullopt;

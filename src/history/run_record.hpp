@@ -48,7 +48,7 @@ std::string short_run_name(std::string_view folder);
 /// The folder of a run given by its path, or under `root` by its name, the start of its name, or its short name.
 Expected<std::string> find_run_folder(const std::string& root, const std::string& typed);
 
-/// "2026-01-31", with or without "T12:00" or "T12:00:00". It is local time unless it ends in "Z".
+/// "2026-01-31", with or without "T12:00" or "T12:00:00". It is local time unless it ends in "Z" or ":00+01:00".
 std::optional<std::time_t> parse_time(std::string_view text);
 
 /// Since 1970.

@@ -70,7 +70,7 @@ def test_an_arm_that_was_not_bound_as_it_asked_is_pointed_out():
 
 
 def test_an_interrupted_comparison_names_no_winner():
-    program = "echo rate: $RATE; echo >>runs; test $(wc -l <runs) -lt 5 || { kill -INT $(cat pid); sleep 60; }"
+    program = "echo rate: $RATE; echo >>runs; test $(wc -l <runs) -lt 5 || { kill -TERM $(cat pid); sleep 60; }"
     rate_job(program=program)
     words = ["compare", "job.toml", "--vary", "env.RATE=100,200", "--repeat", "4"]
     text = call("sh", "-c", 'echo $$ >pid; exec "$@"', "sh", SHUNTER, *words, status=1).stdout

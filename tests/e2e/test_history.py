@@ -47,6 +47,7 @@ def test_filters_combine():
     assert values("--case", "other[n=2]") == [4]
     assert values("--label", "task=sft", "--label", "size=8b") == [2]
     assert values("--since", "2024-01-01T23:00", "--until", "2024-01-02") == [3, 2]
+    assert values("--until", "2024-01-02T00:30:00+01:00") == [2, 1]
     Path("site.toml").write_text('name = "lab"')
     assert values("--site", "site.toml") == [2]
     cut = shunter_json("history", "--label", "family=gpt", "--limit", "2")

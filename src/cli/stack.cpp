@@ -20,6 +20,7 @@ Parameters with_tree_options(Parameters parameters) {
                     {{"--tree", "DIR", "a folder of easyconfigs; may repeat, the first wins", Count::some},
                      {"--arch", "NAME", "the value of ARCH (default: this machine's)"},
                      {"--toolchains", "FILE", "the site's own toolchains and their hierarchies"},
+                     {"--minimal-toolchains", "", "resolve as eb does with this option"},
                      {"--json", "", "print JSON; all else goes to stderr"}});
   return parameters;
 }
@@ -36,8 +37,13 @@ Parameters with_pair_options(const Parameters& more) {
   return with_tree_options(std::move(parameters));
 }
 
+Strings module_folders(const Environment& env) {
+  const auto folders = split(env.text("MODULEPATH"), ':');
+  return {folders.begin(), folders.end()};
+}
+
 /// Says which files were skipped.
-Expected<std::unique_ptr<EasyconfigTree>> load_tree(const Arguments& arguments) {
+Expected<std::unique_ptr<EasyconfigTree>> load_tree(const Arguments& arguments, const Environment& env) {
   const std::string arch = arguments.has("--arch") ? arguments.text("--arch") : host_architecture();
   const Strings processors{"x86_64", "aarch64", "ppc64le", "riscv64", host_architecture()};
   if (std::count(processors.begin(), processors.end(), arch) == 0)
@@ -51,7 +57,8 @@ Expected<std::unique_ptr<EasyconfigTree>> load_tree(const Arguments& arguments) 
                                         file.fault->hint.empty() ? "" : "; ", file.fault->hint));
   }
   warn(read.warnings);
-  return std::make_unique<EasyconfigTree>(std::move(read.files), std::move(classes), arch);
+  return std::make_unique<EasyconfigTree>(std::move(read.files), std::move(classes), arch,
+                                          RobotOptions{arguments.has("--minimal-toolchains"), module_folders(env)});
 }
 
 Expected<BaseFilter> read_filter(const Arguments& arguments, const Environment& env) {
@@ -60,8 +67,7 @@ Expected<BaseFilter> read_filter(const Arguments& arguments, const Environment& 
   if (!arguments.has("--installed")) return filter;
   if (!env.has_text("MODULEPATH"))
     return fail("MODULEPATH is not set", "run 'module use' on the site's modules first", "--installed");
-  const auto folders = split(env.text("MODULEPATH"), ':');
-  filter.module_folders = Strings(folders.begin(), folders.end());
+  filter.module_folders = module_folders(env);
   return filter;
 }
 
@@ -75,9 +81,9 @@ Expected<std::vector<BaseCoverage>> coverage(const EasyconfigTree& tree, const A
   return find_coverage(tree, arguments.text("ADDON"), arguments.text("--for"), filter);
 }
 
-Expected<int> list(const Arguments& arguments, const Environment&) {
+Expected<int> list(const Arguments& arguments, const Environment& env) {
   constexpr std::size_t batch = 256;
-  SHUNTER_TRY(const auto tree, load_tree(arguments));
+  SHUNTER_TRY(const auto tree, load_tree(arguments, env));
   const auto& builds = tree->builds();
   const bool json = arguments.has("--json");
   std::vector<std::pair<std::string, Strings>> parts((builds.size() + batch - 1) / batch);
@@ -96,7 +102,7 @@ Expected<int> list(const Arguments& arguments, const Environment&) {
 
 Expected<int> gaps(const Arguments& arguments, const Environment& env) {
   SHUNTER_TRY(const BaseFilter filter, read_filter(arguments, env));
-  SHUNTER_TRY(const auto tree, load_tree(arguments));
+  SHUNTER_TRY(const auto tree, load_tree(arguments, env));
   SHUNTER_TRY(const auto rows, coverage(*tree, arguments, filter));
   SHUNTER_CHECK(print(arguments.has("--json")
                           ? gaps_json(rows).pretty()
@@ -131,7 +137,7 @@ Expected<int> derive(const Arguments& arguments, const Environment& env) {
   const std::string version = arguments.text("--version");
   const std::string folder = arguments.text("--out");
   SHUNTER_TRY(const BaseFilter filter, read_filter(arguments, env));
-  SHUNTER_TRY(const auto tree, load_tree(arguments));
+  SHUNTER_TRY(const auto tree, load_tree(arguments, env));
   SHUNTER_TRY(const auto rows, coverage(*tree, arguments, filter));
   SHUNTER_CHECK(check_derivable(*tree, addon, version, arguments.text("--for")));
   std::vector<Derivation> all;

@@ -42,6 +42,7 @@ void append_dependencies(const Easyconfig& build, bool build_only, std::string& 
     append_spec(each, text);
     if (each.file != nullptr) append_member(R"(,"file":)", each.file->file, text);
     if (each.file == nullptr) text += R"(,"file":null)";
+    if (each.is_module_only) text += R"(,"installed":true)";
     text += each.is_external ? R"(,"external":true})" : "}";
   }
   text += ']';
@@ -99,7 +100,8 @@ std::string gaps_text(const std::vector<BaseCoverage>& rows, const std::string& 
     for (const Easyconfig* each : row.covered_by) {
       const std::string suffix = short_suffix(*each, row);
       cells.back() = excerpt(each->version + (suffix == short_suffix(*row.base, row) ? "" : suffix), 40);
-      if (module_folders && !is_installed(*each, *module_folders)) cells.back() += " (not installed)";
+      if (module_folders && !has_module(*module_folders, each->name, each->module_version()))
+        cells.back() += " (not installed)";
       table.push_back(std::exchange(cells, {"", "", "", ""}));
     }
   }

@@ -44,6 +44,7 @@ struct StackDependency : ModuleSpec {
   bool is_build_only = false;
   bool inherits_toolchain = true;    ///< then it is searched for in the hierarchy of its parent's
   bool is_external = false;          ///< a module that EasyBuild did not make; it has only a name
+  bool is_module_only = false;       ///< it has no easyconfig, but is installed
   const Easyconfig* file = nullptr;  ///< what it resolves to
 };
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "base/files.hpp"
-
 namespace shunter {
 namespace {
 
@@ -31,7 +29,7 @@ bool passes(const BaseCoverage& row, const BaseFilter& filter) {
       return false;
   }
   if (!filter.since.empty() && !row.generation.empty() && !at_least(row.generation, filter.since)) return false;
-  return !filter.module_folders || is_installed(*row.base, *filter.module_folders);
+  return !filter.module_folders || has_module(*filter.module_folders, row.base->name, row.base->module_version());
 }
 
 bool comes_before(const BaseCoverage& a, const BaseCoverage& b) {
@@ -57,16 +55,6 @@ std::string generation_of(const EasyconfigTree& tree, const Toolchain& toolchain
       newest = foss->version;
   }
   return newest;
-}
-
-bool is_installed(const Easyconfig& build, const Strings& module_folders) {
-  for (const auto& folder : module_folders) {
-    for (const auto* hidden : {"", "."}) {
-      const std::string path = fmt::format("{}/{}/{}{}", folder, build.name, hidden, build.module_version());
-      if (path_exists(path + ".lua") || path_exists(path)) return true;
-    }
-  }
-  return false;
 }
 
 Expected<std::vector<const Easyconfig*>> known_builds(const EasyconfigTree& tree, const std::string& name) {
@@ -106,7 +94,7 @@ Strings problems_of(const EasyconfigTree& tree, const Easyconfig& build) {
                                    each.line > 0 ? fmt::format(":{}", each.line) : "", each.parameter, each.reason));
   }
   for (const auto& each : build.dependencies) {
-    if (each.file != nullptr || each.is_external || !each.is_known()) continue;
+    if (each.file != nullptr || each.is_external || each.is_module_only || !each.is_known()) continue;
     const std::string problem = each.inherits_toolchain ? tree.hierarchy(each.toolchain).problem : "";
     problems.push_back(fmt::format("{}: no easyconfig for {}{}", build.path,
                                    excerpt(fmt::format("{}/{}", each.name, each.full_version()), 120),

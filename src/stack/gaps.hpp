@@ -31,8 +31,6 @@ Expected<std::vector<BaseCoverage>> find_coverage(const EasyconfigTree& tree, co
 /// "2022a" for foss/2022a, and for GCC/11.3.0, on which that is built. Empty if the tree does not tell.
 std::string generation_of(const EasyconfigTree& tree, const Toolchain& toolchain);
 
-bool is_installed(const Easyconfig& build, const Strings& module_folders);
-
 /// Its unknown values and unresolved dependencies, each with its place.
 Strings problems_of(const EasyconfigTree& tree, const Easyconfig& build);
 

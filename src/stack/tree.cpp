@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/files.hpp"
 #include "stack/parallel.hpp"
 
 namespace shunter {
@@ -17,8 +18,19 @@ std::string letter_folder(std::string_view name) {
 
 }  // namespace
 
-EasyconfigTree::EasyconfigTree(std::vector<Easyconfig> files, std::vector<ToolchainClass> classes, std::string arch)
-    : files_(std::move(files)), classes_(std::move(classes)), arch_(std::move(arch)) {
+bool has_module(const Strings& module_folders, std::string_view name, std::string_view full_version) {
+  for (const auto& folder : module_folders) {
+    for (const auto* hidden : {"", "."}) {
+      const std::string path = fmt::format("{}/{}/{}{}", folder, name, hidden, full_version);
+      if (path_exists(path + ".lua") || path_exists(path)) return true;
+    }
+  }
+  return false;
+}
+
+EasyconfigTree::EasyconfigTree(std::vector<Easyconfig> files, std::vector<ToolchainClass> classes, std::string arch,
+                               RobotOptions options)
+    : files_(std::move(files)), classes_(std::move(classes)), arch_(std::move(arch)), options_(std::move(options)) {
   places_.reserve(files_.size());
   for (const auto& file : files_) index(file);
 
@@ -84,17 +96,20 @@ Easyconfig EasyconfigTree::expanded(const Easyconfig& raw, int depth) const {
 
 void EasyconfigTree::resolve(StackDependency& dependency) const {
   if (dependency.is_external || !dependency.is_known()) return;
-  if (dependency.inherits_toolchain && !dependency.toolchain.is_system()) {
-    const auto& order = hierarchy(dependency.toolchain).order;
-    for (const Toolchain& each : order) {
-      dependency.toolchain = each;
-      dependency.file = find(dependency.name, dependency.full_version());
-      if (dependency.file != nullptr) return;
-    }
-    dependency.toolchain = order.front();
-    return;
+  const Toolchain given = dependency.toolchain;
+  const auto* order = dependency.inherits_toolchain && !given.is_system() ? &hierarchy(given).order : nullptr;
+  const std::size_t count = order != nullptr ? order->size() : 1;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (order != nullptr) dependency.toolchain = (*order)[options_.minimal_toolchains ? count - 1 - i : i];
+    dependency.file = find(dependency.name, dependency.full_version());
+    if (dependency.file != nullptr) return;
   }
-  dependency.file = find(dependency.name, dependency.full_version());
+  for (std::size_t i = 0; i < count; ++i) {
+    if (order != nullptr) dependency.toolchain = (*order)[i];
+    dependency.is_module_only = has_module(options_.module_folders, dependency.name, dependency.full_version());
+    if (dependency.is_module_only) return;
+  }
+  dependency.toolchain = given;
 }
 
 Easyconfig EasyconfigTree::complete(const Easyconfig& raw) const {

@@ -33,10 +33,19 @@ struct ToolchainHierarchy {
   std::string problem;  ///< why it has only the toolchain itself
 };
 
+struct RobotOptions {
+  bool minimal_toolchains = false;  ///< search each hierarchy from the bottom
+  Strings module_folders{};         ///< for a dependency that has no easyconfig
+};
+
+/// Whether one of the folders has this module, hidden or not, under EasyBuild's default naming scheme.
+bool has_module(const Strings& module_folders, std::string_view name, std::string_view full_version);
+
 /// Easyconfigs with their templates replaced and their dependencies resolved as EasyBuild's robot does.
 class EasyconfigTree {
  public:
-  EasyconfigTree(std::vector<Easyconfig> files, std::vector<ToolchainClass> classes, std::string arch);
+  EasyconfigTree(std::vector<Easyconfig> files, std::vector<ToolchainClass> classes, std::string arch,
+                 RobotOptions options = {});
   EasyconfigTree(const EasyconfigTree&) = delete;
   EasyconfigTree& operator=(const EasyconfigTree&) = delete;
   ~EasyconfigTree() = default;
@@ -79,6 +88,7 @@ class EasyconfigTree {
   std::vector<Easyconfig> files_;
   std::vector<ToolchainClass> classes_;
   std::string arch_;
+  RobotOptions options_;
   std::vector<const Easyconfig*> builds_;
   std::unordered_multimap<std::string, Place> places_;  ///< by "name-version"
 

@@ -37,6 +37,18 @@ def test_a_dependency_takes_the_highest_toolchain_that_has_it():
     assert warnings == "warning: tree/t/top/top-1-foss-2022a.eb: no easyconfig for d/1-foss-2022a\n"
 
 
+def test_minimal_toolchains_and_installed_modules():
+    for toolchain in ("foss/2022a", "GCC/11.3"):
+        add("tree", "a", "1", toolchain)
+    add("tree", "top", "1", "foss/2022a", run="('a', '1'), ('b', '1')")
+    for module in ("a/1-GCCcore-11.3.lua", "b/.1-gompi-2022a.lua", "b/1-GCC-11.3.lua"):
+        write("modules", module, "")
+    rows, warnings = listing("tree", options=["--minimal-toolchains"], env={"MODULEPATH": "modules"})
+    row = rows["top-1-foss-2022a.eb"]
+    assert (resolved(row), warnings) == (["a-1-GCC-11.3.eb", None], "")
+    assert (row["dependencies"][1]["toolchain"]["name"], row["dependencies"][1]["installed"]) == ("gompi", True)
+
+
 def test_templates_come_from_the_file_its_dependencies_and_its_toolchain():
     add("tree", "gcccuda", "2022a", run="('GCC', '11.3'), ('CUDA', '11.7')")
     suffix = "-%(cudaver)s-%(pyshortver)s-%(py_maj_ver)s-%(version_minor)s-%(namelower)s-%(toolchain_version)s-5%"

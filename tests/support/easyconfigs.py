@@ -35,9 +35,9 @@ def add_foss(tree, generation, gcc):
         add(tree, name, generation, run=f"('GCC', {gcc!r}), ('MPI', '4', '', ('GCC', {gcc!r}))")
 
 
-def listing(*trees, options=()):
+def listing(*trees, options=(), env=None):
     """The lines of `stack list --json` by file name, and its warnings."""
-    done = shunter("stack", "list", *(word for tree in trees for word in ("--tree", tree)), "--json", *options)
+    done = shunter("stack", "list", *(word for tree in trees for word in ("--tree", tree)), "--json", *options, env=env)
     rows = [json.loads(line) for line in done.stdout.splitlines()]
     return {Path(row["file"]).name: row for row in rows}, done.stderr
 

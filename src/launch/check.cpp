@@ -28,12 +28,20 @@ std::optional<Environment> lookup_environment(const Case& resolved, const Launch
   return env;
 }
 
+/// The cases of a matrix ask for the same programs, and the hint for a missing one takes a scan of all PATH.
+Expected<std::string> find_once(const std::string& program, const Environment& env) {
+  static std::map<std::pair<std::string, std::string>, Expected<std::string>> known;
+  const std::pair<std::string, std::string> key(program, env.text("PATH"));
+  if (!known.contains(key)) known.emplace(key, find_program(program, env));
+  return known.at(key);
+}
+
 /// The command's program, if it can be looked for on this machine.
 std::optional<Expected<std::string>> find_command(const Case& resolved, const std::optional<Environment>& env) {
   if (!env || resolved.command.empty() || !container_engine(resolved).empty()) return std::nullopt;
   const LateText& program = resolved.command.front();
   if (!program.is_literal() || awaits_setup(resolved, program.str())) return std::nullopt;
-  return find_program(program.str(), *env);
+  return find_once(program.str(), *env);
 }
 
 Errors missing_programs(const Case& resolved, const LaunchContext& context) {
@@ -44,13 +52,13 @@ Errors missing_programs(const Case& resolved, const LaunchContext& context) {
   if (const auto found = find_command(resolved, env); found && !*found)
     errors.push_back({found->error().message, found->error().hint, settings.origin("command")});
   const std::string engine = container_engine(resolved);
-  if (const auto found = engine == "apptainer" ? find_program(engine, *env) : ""; !found)
+  if (const auto found = engine == "apptainer" ? find_once(engine, *env) : ""; !found)
     errors.push_back(
         {found.error().message, "load its module with launch.modules", settings.origin("container.engine")});
   const Venue venue = venue_of(resolved, context.env);
   const std::string launcher = launcher_of(resolved, venue);
   if (launcher != "mpirun" && launcher != "horovodrun" && (launcher != "torchrun" || !engine.empty())) return errors;
-  if (const auto found = find_program(launcher_program(resolved, venue), *env); !found) {
+  if (const auto found = find_once(launcher_program(resolved, venue), *env); !found) {
     const bool chosen = settings.is_given("launch.program");
     errors.push_back({found.error().message,
                       chosen ? found.error().hint

@@ -36,6 +36,10 @@ Expected<Result> judge_and_diagnose(const Case& resolved, std::string name, cons
   Judge judge(resolved.criteria, reads_twice ? nullptr : &diagnosis);
   for (const auto& log : logs) SHUNTER_CHECK(judge.read_log(log));
   Result result = judge.finish(std::move(name), exit_code);
+  for (const auto& metric : resolved.criteria.metrics) {
+    if (metric.follows_history)
+      result.notes.push_back(fmt::format("{} follows history, which only 'shunter run' judges", metric.name));
+  }
   if (judge.ran_well()) return result;
   if (reads_twice) {
     Judge reader({}, &diagnosis);

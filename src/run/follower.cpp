@@ -6,6 +6,7 @@
 
 #include "base/duration.hpp"
 #include "history/record.hpp"
+#include "launch/slurm.hpp"
 
 namespace shunter {
 namespace {
@@ -146,7 +147,8 @@ Result RunFollower::finish(Outcome outcome) {
   if (!judge_.ran_well()) explain_failure(outcome, ranks, tail, result);
   for (auto& reason : result.reasons) reason = without_secrets(reason, resolved);
 
-  const Beginning began = read_beginning(folder_).value_or(Beginning{stored_.created});
+  const Beginning began =
+      read_beginning(folder_).value_or(Beginning{stored_.created, read_submission(folder_).value_or(Submission{}).id});
   const RunFacts facts{began.time, outcome.seconds, began.nodes, began.slurm_job, began.versions};
   if (const auto written = write_result(folder_, resolved, result, facts); !written) {
     result.verdict = Verdict::fail;

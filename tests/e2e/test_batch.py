@@ -8,7 +8,7 @@ import pytest
 import tomllib
 
 from harness import BIND, call, shunter, shunter_json, write_job
-from slurm_jobs import SLURM, TIMED_OUT, all_text_under, calls_of, rendered, slurm_job, stand_ins
+from slurm_jobs import SLURM, TIMED_OUT, all_text_under, calls_of, record_of, rendered, slurm_job, stand_ins
 
 IMAGE = "container.image = 'nvcr.io#nvidia/pytorch:25.01'\n"
 SECRET = {"HF_TOKEN": "hunter2-secret"}
@@ -194,6 +194,7 @@ def test_a_job_that_left_no_outcome_never_passes(squeue, sacct, kind, reason):
     (case,) = shunter_json("run", slurm_job(["true"]), *SLURM, env=env, status=1)["cases"]
     assert case["cause"]["kind"] == kind
     assert reason in case["reasons"][0]
+    assert record_of(case)["slurm_job"] == "7"
 
 
 def test_a_submission_in_doubt_is_not_repeated_and_can_be_closed():

@@ -75,3 +75,9 @@ def test_a_line_larger_than_memory_is_streamed():
         resource.setrlimit(resource.RLIMIT_DATA, (32 << 20, 32 << 20))
 
     shunter("judge", "job.toml", "-", input="x" * (100 << 20) + "\nspeed: 500\ndone", preexec_fn=little_memory)
+
+
+def test_a_reference_from_history_is_not_passed_in_silence():
+    options = ("--set", "metrics.speed.reference=history")
+    (case,) = shunter_json("judge", "job.toml", "-", *options, input="speed: 1\ndone\n")["cases"]
+    assert case["notes"] == ["speed follows history, which only 'shunter run' judges"]

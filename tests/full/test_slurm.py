@@ -39,7 +39,7 @@ def beginning_of(case):
 def test_tiny_gpt_trains_across_both_nodes_with_srun_and_torchrun():
     need("torchrun")
     options = ["--set", "resources.nodes=2", "--set", "resources.ranks_per_node=1", "--set", "slurm.gres=gpu:4"]
-    options += ["--set", "env.GLOO_SOCKET_IFNAME=eth0"]
+    options += ["--set", "env.GLOO_SOCKET_IFNAME=eth0", "--set", "env.OMP_NUM_THREADS=1"]  # the nodes share their cores
     cases = shunter_json("run", ROOT / "examples/tiny-gpt/job.toml", *SLURM, *options, timeout=900)["cases"]
     for case, launcher in zip(cases, ("srun", "torchrun"), strict=True):
         ranks = json.loads(Path(case["dir"], "placement.json").read_text())["ranks"]

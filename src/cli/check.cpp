@@ -32,6 +32,8 @@ Expected<int> check(const Arguments& arguments, const Environment& env) {
                 "write 'shunter check FILE' or 'shunter check -- FLAGS...'");
   }
   if (has_flags) return check_flags(arguments, env);
+  const std::string file = lower(arguments.text("FILE"));
+  if (file.ends_with(".yaml") || file.ends_with(".yml")) return check_bridge_file(arguments, env);
   return check_job_file(arguments, env);
 }
 

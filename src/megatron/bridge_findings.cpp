@@ -78,8 +78,10 @@ void add_correction(const Changes& changes, const BridgeEntry& entry, CheckRepor
   const std::string because = change.because.empty() ? change.rule->because : change.because;
   const bool is_from_precision = changes.size() > 1 && changes.front()->rule->id == "bridge.precision.override";
   if (entry.given == after) {
-    if (is_from_precision)
-      report.notes.push_back(fmt::format("What mixed_precision gives {} is undone. {}", change.key, because));
+    std::string note =
+        fmt::format("mixed_precision's {} has no effect. {}", change.key.substr(change.key.find('.') + 1), because);
+    if (is_from_precision && std::find(report.notes.begin(), report.notes.end(), note) == report.notes.end())
+      report.notes.push_back(std::move(note));
     return;
   }
   const BridgeSetting* setting = find_bridge_setting(change.key);

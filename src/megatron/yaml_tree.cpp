@@ -84,7 +84,8 @@ class TreeBuilder : public YAML::EventHandler {
                 const std::string& value) override {
     // yaml-cpp takes the end of the file for a closing quote.
     const auto start = static_cast<std::size_t>(mark.pos);
-    if (text_.find_first_of("\"'", start) == start && end_of_quoted_yaml(text_, start) == std::string_view::npos)
+    const bool is_quoted = start < text_.size() && (text_[start] == '"' || text_[start] == '\'');
+    if (is_quoted && end_of_quoted_yaml(text_, start) == std::string_view::npos)
       throw Refusal(mark, "a quote opens here and never closes", "add the closing quote");
     spend(mark, 1, value.size());
     add({{Kind::scalar, tagged_value(mark, tag, value)}, 1, value.size()}, mark, anchor, value);

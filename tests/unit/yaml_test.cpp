@@ -41,6 +41,7 @@ TEST(Yaml, BadFilesAreRefusedWithTheirLine) {
            {fmt::format("a: &a {}\nb: [{}]", repeated("x", 50'000), repeated("*a, ", 100)), "2: with its anchors"},
            {chain, "32: lists and maps nest deeper than the limit of 32"},
            {repeated("[", 10'000), "1: lists and maps nest deeper"},
+           {repeated("- 1\n", 250'000), "50000: with its anchors"},
            {wide, "1: a map has more keys"},
            {"a: &a [*a]", "1: an alias stands inside"},
            {"a: *b", "1: this is not valid YAML"},

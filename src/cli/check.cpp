@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "cli/inputs.hpp"
+#include "job/interpolate.hpp"
 #include "job/rule_book.hpp"
 #include "report/check.hpp"
 #include "report/console.hpp"
@@ -31,9 +32,9 @@ Expected<int> check(const Arguments& arguments, const Environment& env) {
     return fail(has_flags ? "give a file or flags, not both" : "there is nothing to check",
                 "write 'shunter check FILE' or 'shunter check -- FLAGS...'");
   }
-  if (has_flags) return check_flags(arguments, env);
+  if (has_flags) return check_flags(arguments, with_secrets_hidden(env));
   const std::string file = lower(arguments.text("FILE"));
-  if (file.ends_with(".yaml") || file.ends_with(".yml")) return check_bridge_file(arguments, env);
+  if (file.ends_with(".yaml") || file.ends_with(".yml")) return check_bridge_file(arguments, with_secrets_hidden(env));
   return check_job_file(arguments, env);
 }
 
@@ -73,7 +74,8 @@ Expected<std::shared_ptr<const FlagTable>> flag_table_to_check(const Arguments& 
 }
 
 Expected<CheckRequest> check_request(const Arguments& arguments, const Environment& env) {
-  CheckRequest request{arguments.all("--"), {}, arguments.text("--gpu"), &env};
+  static NoJobFacts no_job;
+  CheckRequest request{arguments.all("--"), {}, arguments.text("--gpu"), &env, &no_job};
   if (arguments.has("--world-size")) {
     SHUNTER_TRY(request.world_size, arguments.integer("--world-size", 0, 1, std::numeric_limits<int>::max()));
   }

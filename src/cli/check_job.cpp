@@ -50,6 +50,7 @@ std::string text_of(const std::vector<Case>& cases, bool in_full, bool colour) {
         fmt::format("{:8}{}\n{}", verdict_of(each), excerpt(each.name, 200), check_findings_text(each.check, colour));
     if (!each.skipped.empty()) text += wrap(each.skipped, "  ", "  ");
   }
+  if (version.empty()) text += "Only the job file was checked: it has neither [megatron] nor bridge.config.\n";
   if (cases.size() == 1) return text;
   return text + fmt::format("\n{} accepted, {} rejected, {} skipped{}\n", counts["accept"], counts["reject"],
                             counts["skip"], version.empty() ? "" : ", for " + version);

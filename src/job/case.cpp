@@ -9,7 +9,7 @@
 namespace shunter {
 
 void Case::add_problem(CheckProblem problem) {
-  const std::string fix = problem.fix.empty() ? "" : "; " + problem.fix;
+  const std::string fix = problem.fix.empty() ? "" : (problem.message.ends_with('.') ? " Fix: " : "; ") + problem.fix;
   (problem.is_warning ? warnings : rejections).push_back(fmt::format("{}{} [{}]", problem.message, fix, problem.rule));
   check.problems.push_back(std::move(problem));
 }

@@ -39,6 +39,7 @@ Case CaseBuilder::build(bool is_skipped) {
   build_environment(resolved);
   build_binding(resolved);
   build_setup(resolved);
+  hide_secrets(resolved);
   for (auto& warning : warnings_for(resolved, job_, names_)) resolved.warnings.push_back(std::move(warning));
   return resolved;
 }
@@ -142,6 +143,24 @@ void CaseBuilder::build_environment(Case& resolved) {
     } else {
       resolved.env[name] = found->texts.front();
     }
+  }
+}
+
+/// A secret's value can come by way of [vars], which is recorded like any other setting.
+void CaseBuilder::hide_secrets(Case& resolved) {
+  constexpr std::size_t shortest_telling = 8;
+  for (const auto& name : resolved.settings.names_under("vars.")) {
+    const std::string key = "vars." + name;
+    const Value& value = resolved.settings.find(key)->value;
+    const auto holds_it = [&](const auto& secret) {
+      return secret.second.size() >= shortest_telling && contains(value.text, secret.second);
+    };
+    if (value.kind != Value::Kind::text || std::none_of(resolved.secrets.begin(), resolved.secrets.end(), holds_it))
+      continue;
+    Setting hidden = *resolved.settings.find(key);
+    hidden.value.text = "(a secret)";
+    resolved.settings.erase(key);
+    resolved.settings.set(key, std::move(hidden));
   }
 }
 

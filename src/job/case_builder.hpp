@@ -36,6 +36,7 @@ class CaseBuilder {
   void build_command(Case& resolved);
   void build_megatron_command(Case& resolved);
   void build_environment(Case& resolved);
+  static void hide_secrets(Case& resolved);
   void build_binding(Case& resolved);
   void build_setup(Case& resolved);
 

@@ -15,11 +15,15 @@ Fact CaseFacts::find(std::string_view key) {
   const std::string prefix = fmt::format("{}.", key);
   const auto below = settings_.all().lower_bound(prefix);
   if (below != settings_.all().end() && below->first.starts_with(prefix)) return {Fact::State::table};
+  return NoJobFacts::find(key);
+}
+
+Fact NoJobFacts::find(std::string_view key) {
   if (is_table_key(key) && !key.ends_with(".reference")) return {Fact::State::table};
   return {find_key(key) ? Fact::State::value : Fact::State::undeclared};
 }
 
-Strings CaseFacts::names_in(std::string_view table) {
+Strings NoJobFacts::names_in(std::string_view table) {
   const std::string prefix = table.empty() ? "" : fmt::format("{}.", table);
   Strings names;
   for (const auto& spec : job_schema()) {

@@ -5,15 +5,21 @@
 
 namespace shunter {
 
+/// The keys of a job where there is no job: all are nil.
+class NoJobFacts : public Facts {
+ public:
+  Fact find(std::string_view key) override;
+  Strings names_in(std::string_view table) override;
+};
+
 /// A case's settings as conditions see them, with names replaced. One whose names cannot be replaced is unknown.
 /// The settings must not change while it lives.
-class CaseFacts : public Facts {
+class CaseFacts : public NoJobFacts {
  public:
   CaseFacts(const Settings& settings, const ResolveContext& context, const SourceFolders& folders)
       : settings_(settings), names_(settings, context, folders, errors_) {}
 
   Fact find(std::string_view key) override;
-  Strings names_in(std::string_view table) override;
 
   [[nodiscard]] Names& names() { return names_; }
 

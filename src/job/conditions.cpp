@@ -68,10 +68,11 @@ bool JobConditions::excludes(const Settings& settings) {
   });
 }
 
-void JobConditions::apply_variants(Settings& settings) {
+void JobConditions::apply_variants(LayeredCase& layered) {
+  Settings& settings = layered.settings;
   for (const auto& variant : job_.variants) {
     if (CaseFacts facts(settings, context_, folders_); !holds(variant.when, facts).value_or(false)) continue;
-    for (const auto& key : variant.unset) unset(settings, key);
+    for (const auto& key : variant.unset) unset(settings, layered.unset.emplace_back(key));
     for (const auto& [key, setting] : variant.set) {
       const Setting* earlier = settings.find(key);
       if (earlier == nullptr || earlier->layer != Layer::option) {

@@ -15,7 +15,7 @@ class JobConditions {
   [[nodiscard]] bool excludes(const Settings& settings);
 
   /// In the order of the file, each seeing those before it. What an option set stays.
-  void apply_variants(Settings& settings);
+  void apply_variants(LayeredCase& layered);
 
   /// Why the case cannot run on this site; empty if it can.
   [[nodiscard]] std::string unmet_requirement(const Settings& settings);

@@ -83,6 +83,13 @@ bool may_be_secret_name(std::string_view name) {
   return is_secret_name(name);
 }
 
+Environment with_secrets_hidden(Environment env) {
+  for (const auto& name : env.names()) {
+    if (may_be_secret_name(name) && env.has_text(name)) env.set(name, fmt::format("${{{}}}", name));
+  }
+  return env;
+}
+
 bool is_secret_name(std::string_view name) {
   const std::string lowered = "_" + lower(name);
   for (const auto* ending : {"_token", "_secret", "password", "_passwd", "_passphrase", "_apikey", "_api_key",

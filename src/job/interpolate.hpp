@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/late_text.hpp"
 
@@ -21,5 +22,8 @@ bool is_secret_name(std::string_view name);
 /// A wider net, with WANDB_KEY and HF_TOKEN_2 but also SORT_KEY. Such a variable is hidden when it is passed on
 /// whole, which costs nothing if it was no secret, but it may be used elsewhere.
 bool may_be_secret_name(std::string_view name);
+
+/// With "${NAME}" for the value of each variable that may be a secret, for rules, whose messages show what they read.
+Environment with_secrets_hidden(Environment env);
 
 }  // namespace shunter

@@ -93,7 +93,7 @@ Expected<CaseMatrix> CaseMatrix::make(const Source& site, const Source& job, con
   return matrix;
 }
 
-const Partition* CaseMatrix::partition_for(const KeyedSettings& chosen) const {
+const Partition* CaseMatrix::partition_for(const KeyedSettings& chosen, const std::string& later) const {
   if (site_->partitions.empty()) return nullptr;
   std::string name = site_->partitions.front().name;
   for (const KeyedSettings* layer : {&site_->settings, &job_->settings, &chosen, &options_->settings}) {
@@ -101,12 +101,13 @@ const Partition* CaseMatrix::partition_for(const KeyedSettings& chosen) const {
       if (key == "slurm.partition") name = setting.value.text;
     }
   }
+  if (!later.empty()) name = later;
   const auto found = std::find_if(site_->partitions.begin(), site_->partitions.end(),
                                   [&](const Partition& partition) { return partition.name == name; });
   return found == site_->partitions.end() ? nullptr : &*found;
 }
 
-LayeredCase CaseMatrix::at(std::size_t number) const {
+LayeredCase CaseMatrix::at(std::size_t number, const std::string& partition_name) const {
   const Strings labels = axis_labels(axes_);
   Strings parts;
   KeyedSettings chosen;
@@ -123,7 +124,7 @@ LayeredCase CaseMatrix::at(std::size_t number) const {
   LayeredCase layered{fixed_defaults(), parts.empty() ? "" : fmt::format("[{}]", join(parts, ","))};
   Settings& settings = layered.settings;
   add_layers(settings, site_->settings);
-  const Partition* partition = partition_for(chosen);
+  const Partition* partition = partition_for(chosen, partition_name);
   if (partition != nullptr) {
     if (settings.find("slurm.partition") == nullptr)
       settings.set("slurm.partition",
@@ -136,7 +137,8 @@ LayeredCase CaseMatrix::at(std::size_t number) const {
   if (partition == nullptr && !site_->partitions.empty()) {
     layered.warnings.push_back(
         fmt::format("{}: the site does not describe partition '{}', so only its common settings apply",
-                    settings.origin("slurm.partition"), excerpt(settings.text("slurm.partition"), 60)));
+                    settings.origin("slurm.partition"),
+                    excerpt(partition_name.empty() ? settings.text("slurm.partition") : partition_name, 60)));
   }
   return layered;
 }

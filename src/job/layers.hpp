@@ -67,6 +67,7 @@ struct LayeredCase {
   Settings settings;
   std::string suffix;  ///< "[launcher=local]", or empty with no matrix
   Strings warnings{};
+  Strings unset{};  ///< by variants
 };
 
 /// The points of a job's matrix: defaults, site, partition, job, matrix and options, later over earlier.
@@ -76,10 +77,12 @@ class CaseMatrix {
   static Expected<CaseMatrix> make(const Source& site, const Source& job, const Source& options);
 
   [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] LayeredCase at(std::size_t number) const;
+
+  /// `partition_name` is for one that is chosen later, by a variant.
+  [[nodiscard]] LayeredCase at(std::size_t number, const std::string& partition_name = "") const;
 
  private:
-  [[nodiscard]] const Partition* partition_for(const KeyedSettings& chosen) const;
+  [[nodiscard]] const Partition* partition_for(const KeyedSettings& chosen, const std::string& later) const;
 
   const Source* site_ = nullptr;
   const Source* job_ = nullptr;

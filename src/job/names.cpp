@@ -227,6 +227,9 @@ Error Names::undefined(const std::string& name) const {
   for (auto& variable : context_.env.names()) known.push_back(std::move(variable));
   const std::string how = fmt::format(
       "define it under [vars], export it, or write ${{{}:-default}}; for a shell to see '${{', write '$${{'", name);
+  if (name.starts_with("setup."))
+    return {fmt::format("undefined name '{}' in {}", name, in_progress_.back()),
+            suggest(name, known, fmt::format("add [{}] with a command that makes ${{output}}", name))};
   const bool is_own_variable = settings_.find("env." + name) != nullptr && in_progress_.back() != "env." + name;
   return {fmt::format("undefined name '{}' in {}", name, in_progress_.back()),
           is_own_variable ? fmt::format("for the value that the job gives it, write ${{env.{}}}", name)

@@ -31,7 +31,8 @@ Value value_of(const Json& json) {
 
 Answer<Value> value_for(const std::string& key, const Json& json) {
   // These are settled before any policy is read.
-  if (key == "rules" || key == "require" || key == "name" || key == "tags")
+  if (key == "rules" || key == "require" || key == "name" || key == "secrets" || key == "megatron.model" ||
+      key == "bridge.metrics")
     return tl::make_unexpected(
         Fault{Fault::Kind::broken, fmt::format("no rule can set {}", key), "set it in the job file"});
   return find_key(key)

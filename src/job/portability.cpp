@@ -48,14 +48,16 @@ std::string_view owner_variable(std::string_view path) {
   constexpr std::string_view for_everyone =
       "shared share public common global project projects group groups data datasets models images containers software "
       "apps tmp local";
-  if (contains(path, "$USER") || contains(path, "${USER") || contains(path, "${LOGNAME") || contains(path, "%u"))
-    return "";
+  const bool follows_user =
+      contains(path, "$USER") || contains(path, "${USER") || contains(path, "${LOGNAME") || contains(path, "%u");
   const auto parts = split(path, '/');
   for (std::size_t i = 1; i + 1 < parts.size(); ++i) {
     const std::string folder = lower(parts[i]);
     const bool is_scratch = folder.ends_with("scratch") || folder.starts_with("scratch");
-    if (!is_scratch && !is_among(folder, "home homes users")) continue;
+    if (!is_scratch && !is_among(folder, i == 1 ? "home homes users u" : "home homes users")) continue;
     const std::string_view name = parts[i + 1];
+    // Between a scratch folder and its users there may be a centre's or a project's name; in a home, an initial.
+    if (follows_user && (is_scratch || name.size() < 3)) continue;
     if (!name.empty() && !name.starts_with('$') && !is_among(lower(name), for_everyone))
       return is_scratch ? "SCRATCH" : "HOME";
   }

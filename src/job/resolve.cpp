@@ -40,16 +40,18 @@ class Resolver {
       : job_(job),
         context_(context),
         errors_(errors),
+        has_partitions_(!site.partitions.empty()),
         folders_(folders_of(site, job)),
         conditions_(job, context, folders_, evaluator_, errors),
         checker_(context) {}
 
   /// Nothing for a point that the matrix excludes.
-  std::optional<Case> resolve(LayeredCase layered) {
+  std::optional<Case> resolve(const CaseMatrix& matrix, std::size_t number) {
+    LayeredCase layered = matrix.at(number);
     if (conditions_.excludes(layered.settings)) return std::nullopt;
-    conditions_.apply_variants(layered.settings);
+    apply_variants(layered, matrix, number);
     pass_declared_secrets(layered.settings);
-    add_defaults(layered.settings);
+    add_defaults(layered);
     if (std::string unmet = context_.judge_only ? "" : conditions_.unmet_requirement(layered.settings);
         !unmet.empty()) {
       Errors irrelevant;  // a site that lacks the hardware may well lack the names too
@@ -78,11 +80,31 @@ class Resolver {
   }
 
  private:
-  void add_defaults(Settings& settings) {
+  /// A variant that chooses a partition gets that partition's settings beneath it.
+  void apply_variants(LayeredCase& layered, const CaseMatrix& matrix, std::size_t number) {
+    const std::string first = layered.settings.text("slurm.partition");
+    conditions_.apply_variants(layered);
+    const std::string chosen = layered.settings.text("slurm.partition");
+    if (chosen == first || !has_partitions_) return;
+    const std::string origin = layered.settings.origin("slurm.partition");
+    layered = matrix.at(number, chosen);
+    conditions_.apply_variants(layered);
+    if (chosen.empty() || layered.settings.text("slurm.partition") != chosen) {
+      errors_.push_back({"the variants do not settle on one of the site's partitions",
+                         "set slurm.partition under a condition that the partition does not change",
+                         origin.empty() ? job_.path : origin});
+    }
+  }
+
+  void add_defaults(LayeredCase& layered) {
+    Settings& settings = layered.settings;
     CaseFacts facts(settings, context_, folders_);
     const auto* model = facts.names().resolve("megatron.model");
     auto added = add_workload_defaults(settings, model != nullptr ? model->setting.value.text : "");
     if (!added) errors_.emplace_back(std::move(added.error())).place = settings.origin("megatron.model");
+    for (const auto& key : layered.unset) {
+      if (key.starts_with("megatron.flags.") && !settings.is_given(key)) settings.erase(key);
+    }
   }
 
   const CaseRules& rules_for(const Settings& settings) {
@@ -136,6 +158,7 @@ class Resolver {
   const Source& job_;
   const ResolveContext& context_;
   Errors& errors_;
+  bool has_partitions_;
   SourceFolders folders_;
   Evaluator evaluator_;
   JobConditions conditions_;
@@ -162,7 +185,7 @@ Resolution resolve_job(const Source& site, const Source& job, const Source& opti
   const auto is_costly = [](const Error& error) { return contains(error.message, " is broken: "); };
   for (std::size_t number = 0; number < matrix->size(); ++number) {
     const auto checked = static_cast<long>(errors.size());
-    if (auto each = resolver.resolve(matrix->at(number))) resolution.cases.push_back(std::move(*each));
+    if (auto each = resolver.resolve(*matrix, number)) resolution.cases.push_back(std::move(*each));
     // An endless rule would use up its limit again for every case.
     if (std::any_of(errors.begin() + checked, errors.end(), is_costly)) break;
   }

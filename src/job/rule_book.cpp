@@ -3,15 +3,38 @@
 #include <algorithm>
 
 #include "base/files.hpp"
-#include "megatron/check.hpp"
+#include "megatron/bridge.hpp"
+#include "rules/checking.hpp"
 
 namespace shunter {
+
+namespace {
+
+/// Lets a rule's syntax be checked where its settings are not at hand.
+struct AnyFacts : Facts {
+  Fact find(std::string_view) override { return {Fact::State::unknown}; }
+  Strings names_in(std::string_view) override { return {}; }
+};
+
+Errors syntax_errors(const Rules& rules) {
+  Errors errors;
+  if (rules.empty()) return errors;
+  AnyFacts facts;
+  Evaluator evaluator;
+  for (const auto& rule : rules) {
+    if (auto valid = validate_rule(rule, facts, evaluator); !valid) errors.push_back(std::move(valid.error()));
+  }
+  return errors;
+}
+
+}  // namespace
 
 RuleList all_built_in_rules() {
   RuleList rules = list_of(built_in_rules("policy"));
   merge_rules(rules, list_of(coded_checks()));
   merge_rules(rules, megatron_rules());
-  for (const auto& folder : built_in_rule_folders()) merge_rules(rules, list_of(built_in_rules(folder)));
+  merge_rules(rules, list_of(bridge_coded_checks()));
+  merge_rules(rules, bridge_rules());
   return rules;
 }
 
@@ -21,10 +44,11 @@ Checked<Rules> read_rule_files(const Strings& paths) {
     SHUNTER_TRY(const Rules more, read_rules(path));
     rules.insert(rules.end(), more.begin(), more.end());
   }
-  if (std::none_of(rules.begin(), rules.end(), [](const Rule& rule) { return rule.disable; })) return rules;
+  Errors errors = syntax_errors(rules);
+  if (errors.empty() && std::none_of(rules.begin(), rules.end(), [](const Rule& rule) { return rule.disable; }))
+    return rules;
   Strings ids;
   for (const Rule* rule : all_built_in_rules()) ids.push_back(rule->id);
-  Errors errors;
   for (const auto& rule : rules) {
     if (!rule.disable) {
       ids.push_back(rule.id);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "place/options.hpp"
 
@@ -159,6 +160,18 @@ Expected<const KeySpec*> find_key(std::string_view key) {
   const std::string where = table.empty() ? "" : fmt::format(" in [{}]", excerpt(table, 80));
   return fail(fmt::format("unknown {} '{}'{}", known + 1 < parts.size() ? "table" : "key", name, where),
               hint_for_unknown(parts, known));
+}
+
+bool is_path_key(std::string_view key) {
+  return key == "rules" || key == "script" || key == "launch.signatures" || key == "tuner.table" ||
+         key == "megatron.flag_table" || key == "bridge.config";
+}
+
+void anchor_paths(Value& value, std::string_view folder) {
+  for (Value& item : value.is_scalar() ? std::span(&value, 1) : std::span(value.items)) {
+    if (!item.text.empty() && !item.text.starts_with('/') && !item.text.starts_with("${"))
+      item.text = fmt::format("{}/{}", folder, item.text);
+  }
 }
 
 std::string placement_key(std::string_view option) { return "bind." + replace_all(option, "-", "_"); }

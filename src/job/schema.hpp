@@ -52,6 +52,12 @@ Expected<Value> conform(const KeySpec& spec, std::string_view key, Value value, 
 /// The value of --set KEY=TEXT.
 Expected<Value> value_from_option(const KeySpec& spec, std::string_view key, std::string_view text);
 
+/// Whether a key names files that shunter itself reads.
+bool is_path_key(std::string_view key);
+
+/// Puts `folder` before each relative path, so that it means the same from any working directory.
+void anchor_paths(Value& value, std::string_view folder);
+
 /// "gpus-per-rank" is bind.gpus_per_rank.
 std::string placement_key(std::string_view option);
 

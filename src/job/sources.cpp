@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <set>
-#include <span>
 
 #include "base/files.hpp"
+#include "job/interpolate.hpp"
 #include "job/layers.hpp"
 #include "job/schema.hpp"
 #include "rules/expression.hpp"
@@ -12,17 +12,6 @@ namespace shunter {
 namespace {
 
 constexpr std::size_t largest_file = 4 << 20;
-
-/// A path in a file means the same from any working directory.
-void anchor_paths(std::string_view key, Value& value, bool in_site) {
-  if (key != "rules" && key != "script" && key != "launch.signatures" && key != "tuner.table" &&
-      key != "megatron.flag_table" && key != "bridge.config")
-    return;
-  for (Value& item : value.is_scalar() ? std::span(&value, 1) : std::span(value.items)) {
-    if (!item.text.empty() && !item.text.starts_with('/') && !item.text.starts_with("${"))
-      item.text.insert(0, in_site ? "${site_dir}/" : "${job_dir}/");
-  }
-}
 
 /// Turns one file's entries into settings, keeping every problem.
 class FileReader {
@@ -83,7 +72,7 @@ class FileReader {
                   in_site ? "a site file describes the machine" : "name that file with --site");
     }
     SHUNTER_TRY(Value value, conform(*spec, key, std::move(given), false));
-    anchor_paths(key, value, in_site);
+    if (is_path_key(key)) anchor_paths(value, in_site ? "${site_dir}" : "${job_dir}");
     return Setting{std::move(value), layer_, place, in_site ? "set by the site" : "set by the job", ++position_};
   }
 
@@ -180,11 +169,14 @@ class FileReader {
       return fail(fmt::format("the matrix needs a list of values for {}", key),
                   fmt::format(R"(write it like "{}" = [A, B])", key));
     }
+    if (is_secret_name(key.substr(key.rfind('.') + 1)) && key.starts_with("env."))
+      return fail(fmt::format("{} is a secret, and a matrix would put its values into the cases' names", key),
+                  "set it under [env]");
     Axis axis{key, {}};
     ++position_;
     for (const auto& item : values.items) {
       SHUNTER_TRY(Value value, conform(*spec, key, item, false));
-      anchor_paths(key, value, false);
+      if (is_path_key(key)) anchor_paths(value, "${job_dir}");
       axis.values.push_back({std::move(value), Layer::matrix, place, "this case's value in the matrix", position_});
     }
     source_.matrix.push_back(std::move(axis));

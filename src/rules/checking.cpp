@@ -74,8 +74,8 @@ class Application {
       change.before = before;
       change.after = value;
       if (!facts_.set(key, std::move(value)))
-        return tl::make_unexpected(
-            Fault{Fault::Kind::broken, fmt::format("it cannot set '{}'", excerpt(key, 80)), "check the name"});
+        return tl::make_unexpected(Fault{Fault::Kind::broken, fmt::format("it cannot set '{}'", excerpt(key, 80)),
+                                         "a rule that names Megatron's settings can set only those"});
     }
     return {};
   }
@@ -135,6 +135,9 @@ Expected<RuleOutcome> apply_rules(const RuleList& rules, MutableFacts& facts, Ev
 Expected<void> validate_rule(const Rule& rule, Facts& facts, Evaluator& evaluator) {
   Strings expressions{rule.when, rule.require};
   for (const auto& entry : rule.derive) expressions.push_back(entry.second);
+  for (const auto& entry : rule.set) {
+    if (entry.first.starts_with("args.")) expressions.push_back(entry.first);
+  }
   for (const auto& expression : expressions) {
     if (expression.empty()) continue;
     if (const auto valid = evaluator.validate(expression, facts); !valid)

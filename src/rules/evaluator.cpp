@@ -52,6 +52,7 @@ struct Evaluator::Sandbox {
   Reads* reads = nullptr;
   std::optional<Fault> fault;
   int ticks = 0;
+  double pattern_steps = 0;
   std::clock_t first_tick = 0;
   lua_Integer operand_count = 0;
   std::string key;
@@ -198,7 +199,7 @@ struct Evaluator::Sandbox {
 
   Sandbox() {
     *static_cast<Sandbox**>(lua_getextraspace(lua)) = this;
-    push_safe_library(lua);
+    push_safe_library(lua, &pattern_steps);
     add_marker();
     luaL_newmetatable(lua, table_type);
     lua_pushvalue(lua, -2);
@@ -266,6 +267,7 @@ struct Evaluator::Sandbox {
     facts = &given_facts;
     reads = given_reads;
     ticks = 0;
+    pattern_steps = 0;
     operand_count = 0;
     lua_sethook(lua, tick, LUA_MASKCOUNT, instructions_per_tick);
     lua_rawgeti(lua, LUA_REGISTRYINDEX, function);
@@ -311,7 +313,13 @@ std::string Evaluator::fill(std::string_view text, Facts& facts) {
   std::string filled;
   bool is_expression = false;
   for (const auto piece : template_pieces(text)) {
-    filled += is_expression ? value(std::string(piece), facts).map(show_value).value_or("?") : std::string(piece);
+    if (!is_expression) {
+      filled += piece;
+    } else if (const auto answer = value(std::string(piece), facts)) {
+      filled += show_value(*answer);
+    } else {
+      filled += answer.error().kind == Fault::Kind::broken ? fmt::format("{{{{{}}}}}", piece) : "?";
+    }
     is_expression = !is_expression;
   }
   return filled;

@@ -52,7 +52,7 @@ class Evaluator {
   /// Anything but true or false is a fault of the values.
   Answer<bool> condition(const std::string& expression, Facts& facts, Reads* reads = nullptr);
 
-  /// The text with each "{{ EXPRESSION }}" replaced by its value; "?" where it has none.
+  /// The text with each "{{ EXPRESSION }}" replaced by its value; "?" where it has none. A broken one stays as it is.
   std::string fill(std::string_view text, Facts& facts);
 
   /// Finds bad syntax and undeclared names without running anything, so in every branch.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 
 #include "rules/lua_library.hpp"
 
@@ -20,7 +21,10 @@ bool is_truthy(const Json& value) {
 Expected<Json> has(const Values& values) {
   const Json& whole = at(values, 0);
   const Json& part = at(values, 1);
-  if (whole.kind() == Json::Kind::text) return part.kind() == Json::Kind::text && contains(whole.text(), part.text());
+  if (whole.kind() == Json::Kind::text) {  // memmem takes linear time on any text
+    return part.kind() == Json::Kind::text &&
+           memmem(whole.text().data(), whole.text().size(), part.text().data(), part.text().size()) != nullptr;
+  }
   return std::find(whole.items().begin(), whole.items().end(), part) != whole.items().end();
 }
 

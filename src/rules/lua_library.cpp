@@ -5,6 +5,8 @@
 namespace shunter {
 namespace {
 
+constexpr const char* steps_key = "pattern steps";
+
 int call_original(lua_State* lua) {
   lua_pushvalue(lua, lua_upvalueindex(1));
   lua_insert(lua, 1);
@@ -14,7 +16,7 @@ int call_original(lua_State* lua) {
 
 /// Lua's matcher backtracks. At worst it tries every way to deal the text among the pattern's repetitions.
 int guarded_match(lua_State* lua) {
-  constexpr double most_steps = 3e8;
+  constexpr double most_steps = 2e8;
   std::size_t length = 0;
   std::size_t pattern_length = 0;
   luaL_checklstring(lua, 1, &length);
@@ -31,7 +33,11 @@ int guarded_match(lua_State* lua) {
     if (c == '?') steps *= 2;
     if (c == '*' || c == '+' || c == '-' || is_balance) steps *= 1 + static_cast<double>(length) / ++repetitions;
   }
-  if (steps > most_steps) return luaL_error(lua, "%s: the pattern has too many repetitions", too_much_work.data());
+  lua_getfield(lua, LUA_REGISTRYINDEX, steps_key);
+  double& total = *static_cast<double*>(lua_touserdata(lua, -1));
+  lua_pop(lua, 1);
+  total += steps;
+  if (total > most_steps) return luaL_error(lua, "%s: its patterns could backtrack for too long", too_much_work.data());
   return call_original(lua);
 }
 
@@ -69,7 +75,9 @@ void close_module(lua_State* lua, int library, const char* name) {
 
 }  // namespace
 
-void push_safe_library(lua_State* lua) {
+void push_safe_library(lua_State* lua, double* steps) {
+  lua_pushlightuserdata(lua, steps);
+  lua_setfield(lua, LUA_REGISTRYINDEX, steps_key);
   const int base = open_module(lua, "_G", luaopen_base);
   copy(lua, base, {"tonumber", "tostring", "type", "ipairs", "pairs", "select"});
   lua_remove(lua, base);

@@ -125,16 +125,20 @@ Checked<Rules> read_rules(const std::string& path) {
 
 bool is_about_megatron(const Rule& rule) {
   static const auto tables = words(
-      "args model optimizer ddp checkpoint comm_overlap dataset dist env_vars ft inprocess_restart logger "
+      "args assumed given model optimizer ddp checkpoint comm_overlap dataset dist env_vars ft inprocess_restart "
+      "logger "
       "mixed_precision nvrx_straggler peft profiling rerun_state_machine rng scheduler straggler tensor_inspect "
       "tokenizer train validation");
-  Strings names = names_in_expression(fmt::format("{}\n;{}", rule.when, rule.require));
+  const std::string text = fmt::format("{}\n;{}", rule.when, rule.require);
+  Strings names = names_in_expression(text);
+  if (has_function(text))
+    std::erase_if(names, [](const std::string& name) { return name != "args" && !contains(name, "."); });  // locals
   for (const auto& entry : rule.set) names.push_back(entry.first);
   for (const auto& entry : rule.derive) names.push_back(entry.first);
   return std::any_of(names.begin(), names.end(), [](std::string_view name) {
-    const auto dot = name.find('.');
-    return dot != std::string_view::npos &&
-           std::find(tables.begin(), tables.end(), name.substr(0, dot)) != tables.end();
+    // A job has a key of that name too.
+    return name != "scheduler" &&
+           std::find(tables.begin(), tables.end(), name.substr(0, name.find('.'))) != tables.end();
   });
 }
 

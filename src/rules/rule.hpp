@@ -34,9 +34,6 @@ Checked<Rules> read_rules(const std::string& path);
 /// The rules in data/rules/FOLDER, in the order of their files' names. They are parsed at build time.
 const Rules& built_in_rules(std::string_view folder);
 
-/// The folders of data/rules.
-Strings built_in_rule_folders();
-
 /// Whether a rule names a setting of Megatron or Megatron-Bridge. If not, it is about the job: a policy.
 bool is_about_megatron(const Rule& rule);
 

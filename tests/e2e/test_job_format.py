@@ -118,3 +118,9 @@ def test_init_copies_a_job_that_runs_and_overwrites_nothing():
     shunter("init", "probe", "mine", status=2)
     assert Path("mine/job.toml").read_text() == "edited"
     assert "did you mean 'tiny-gpt'" in shunter("init", "tinygpt", status=2).stderr
+
+
+def test_a_secret_that_comes_by_way_of_vars_is_not_shown():
+    job = write_job(["true"], 'vars.token = "${MINE}"\nenv.HF_TOKEN = "${vars.token}"')
+    assert "hunter2hunter2" not in shunter("explain", job, env={"MINE": "hunter2hunter2"}).stdout
+    assert "is a secret" in shunter("explain", write_job(["true"], 'matrix."env.HF_TOKEN" = ["a"]'), status=2).stderr

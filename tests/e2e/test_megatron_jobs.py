@@ -115,6 +115,31 @@ def test_a_policy_may_change_a_flag_of_the_preset():
     assert explained(megatron_job(), "--rules", "r.toml")[0]["megatron.flags.seq-length"]["value"] == 4096
 
 
+def test_a_variant_can_unset_a_flag_of_the_preset():
+    job = megatron_job(flags="[[variant]]\nwhen = 'true'\nunset = ['megatron.flags.swiglu']")
+    assert "megatron.flags.swiglu" not in explained(job)[0]
+    (problem,) = shunter_json("check", job, "--set", "name=llama3-8b")["problems"]
+    assert problem["rule"] == "label-matches-preset"
+
+
+def test_one_rule_file_serves_jobs_and_command_lines_and_never_sees_a_secret():
+    rule = "require = 'args[\"num_layers\"] > 0 and node.gpus == nil and env.HF_TOKEN == nil'"
+    Path("r.toml").write_text(f"[[rule]]\nid = 'r'\n{rule}\nbecause = 'x {{{{ env.HF_TOKEN }}}}'")
+    job = megatron_job('env.HF_TOKEN = "${HF_TOKEN}"')
+    for target in ([job], ["--", "--num-layers", "2"]):
+        said = shunter("check", "--rules", "r.toml", *target, env={"HF_TOKEN": "hunter2"}, status=1).stdout
+        assert "x ${HF_TOKEN}" in said and "hunter2" not in said
+
+
+def test_a_bridge_file_is_checked_before_launch():
+    Path("bridge.yaml").write_text("dist:\n  use_megatron_fsdp: true\n  use_torch_fsdp2: true\n")
+    job = write_job(["touch", "ran"], 'bridge.config = "bridge.yaml"')
+    assert "fsdp" in run_case(job, status=1)["reasons"][0].lower()
+    assert not Path("ran").exists()
+    Path("bridge.yaml").write_text("ddp:\n  use_megatron_fsdp: true\n  reuse_grad_buf_for_mxfp8_param_ag: true\n")
+    assert "ddp.reuse_grad_buf_for_mxfp8_param_ag from true to false" in shunter("run", job).stderr
+
+
 def test_bridge_metrics():
     lines = [
         f"Step Time : {time}s GPU utilization: {rate}MODEL_TFLOP/s/GPU\n" for time, rate in ((90.5, 3), (14.18, 1264.8))
@@ -133,7 +158,14 @@ def lint(command, rest=""):
 
 
 @pytest.mark.parametrize(
-    "word", ["/home/alice/x", "--data=/capstor/scratch/cscs/bob/d", "${DATA:-/users/carol}", "/opt/x:/scratch/dan/lib"]
+    "word",
+    [
+        "/home/alice/${USER}",
+        "/u/eve/x",
+        "--data=/capstor/scratch/cscs/bob/d",
+        "${DATA:-/users/carol}",
+        "/opt/x:/scratch/dan/lib",
+    ],
 )
 def test_someones_own_folder_is_found(word):
     assert lint(["echo", word]) == ["personal-path"]

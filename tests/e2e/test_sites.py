@@ -105,3 +105,11 @@ def test_a_draft_without_slurm_describes_this_node(preset):
     write_job(["true"])
     assert value("node.gpus", "--site", "site.toml") == 8
     assert value("scheduler", "--site", "site.toml") == "local"
+
+
+def test_a_variant_that_chooses_a_partition_gets_its_nodes():
+    write_site(".", "site", PARTITIONS)
+    write_job(["true"], "[[variant]]\nwhen = 'true'\nset = { slurm.partition = 'nvidia' }")
+    assert value("node.gpu", "--site", "site.toml") == "b300"
+    write_job(["true"], "[[variant]]\nwhen = 'node.gpus == 4'\nset = { slurm.partition = 'nvidia' }")
+    assert "do not settle" in shunter("explain", "job.toml", "--site", "site.toml", status=2).stderr

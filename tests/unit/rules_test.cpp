@@ -72,7 +72,8 @@ TEST_F(RulesTest, NothingLeavesTheSandboxOrRunsForLong) {
        {"io.open('x')", "os.exit()", "load('return true')()", "require('os')", "dofile('x')", "pcall(print)",
         "(function() while true do end end)()", "(function() local s = 'x' while true do s = s .. s end end)()",
         "(function() local function f() return 1 + f() end return f() end)()", "(''):rep(1 << 60) == ''",
-        "('a'):rep(5000):find('.-.-.-.-.-b') == nil", "args", "1 +"}) {
+        "('a'):rep(5000):find('.-.-.-.-.-b') == nil",
+        "(function() local s = ('a'):rep(6000) while true do s:find('.-b') end end)()", "args", "1 +"}) {
     EXPECT_EQ(fault(expression), Fault::Kind::broken) << expression;
   }
   EXPECT_EQ(fault("(function() math.floor = nil return true end)()"), Fault::Kind::values);
@@ -94,7 +95,7 @@ TEST_F(RulesTest, AMisspeltNameIsFoundInABranchThatNeverRuns) {
 
 TEST_F(RulesTest, HelpersFindTheNearestValues) {
   EXPECT_EQ(evaluator_.fill("use {{ nearest_multiples(512, 48) }}; {{nearest_divisors(5, 12)}}; {{ x }}", facts_),
-            "use 480 or 528; 4 or 6; ?");
+            "use 480 or 528; 4 or 6; {{ x }}");
   EXPECT_EQ(value("nearest_multiples(3, 8) .. nearest_divisors(20, 12)"), "812");
   EXPECT_EQ(value("count_true(0, '', {}, nil, 1, has(args.list, 'b'), one_of(args.each, 1, nil))"), "3");
 }

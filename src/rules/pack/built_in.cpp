@@ -40,10 +40,4 @@ const Rules& built_in_rules(std::string_view folder) {
   return entry->second;
 }
 
-Strings built_in_rule_folders() {
-  Strings folders;
-  for (const auto& packed : packed_rules()) folders.emplace_back(packed.path);
-  return folders;
-}
-
 }  // namespace shunter

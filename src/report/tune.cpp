@@ -131,7 +131,7 @@ std::string fit_text(const TunerFit& fit, const std::string& table_path) {
         "", "");
   }
   return text + wrap(fmt::format("Wrote {} to {}{}", counted(fit.rules.size(), "rule"), table_path,
-                                 fit.rules.empty() ? ": nothing beat the default." : "."),
+                                 fit.rules.empty() ? ": no known pair beat the default." : "."),
                      "", "");
 }
 

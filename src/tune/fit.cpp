@@ -211,7 +211,7 @@ std::string table_text(const TunerFit& fit) {
       "# Written by shunter tune fit. Each rule saved at least {}% of the default's time, beyond the noise.\n"
       "# collective,min_bytes,max_bytes,algorithm,protocol,channels,nNodes,nRanks\n",
       format_number(100 * fit.min_gain));
-  if (fit.rules.empty()) text += "# Nothing beat the default.\n";
+  if (fit.rules.empty()) text += "# No known pair of algorithm and protocol beat the default.\n";
   for (const auto& rule : fit.rules) text.append(rule_text(rule)).append("\n");
   return text;
 }

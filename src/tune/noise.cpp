@@ -19,7 +19,7 @@ constexpr double chance_of_false_spread = 0.025;
 constexpr std::size_t pooled_sizes = 5;
 constexpr double least_noise = 0.002;            // times are printed with few digits
 constexpr double least_noise_of_one_run = 0.03;  // a whole run can be off, and its curve does not show that
-constexpr double assumed_noise = 0.15;           // of one run with too few sizes to tell
+constexpr double assumed_noise = 0.1;            // of one run with too few sizes to tell
 constexpr std::size_t fewest_sizes_to_tell = 6;
 constexpr double least_stall_rate = 0.005;
 constexpr double least_stall_rate_of_one_run = 0.03;  // a stall is harder to see there
@@ -106,29 +106,45 @@ class Repeats {
   std::vector<double> correlations_;  ///< of each size's residuals with those of the next
 };
 
-/// With no repeats, noise shows as roughness: a real gain changes slowly with the size, or in a few steps.
+/// With no repeats, noise shows as roughness: a real gain is level between a few steps, or bends slowly, as where one
+/// setting's latency gives way to another's bandwidth.
 class Roughness {
  public:
   explicit Roughness(const std::vector<double>& gains) {
     for (std::size_t i = 1; i < gains.size(); ++i) steps_.push_back(std::abs(gains[i] - gains[i - 1]));
-    overall_ = deviation(steps_);
+    for (std::size_t i = 2; i < gains.size(); ++i)
+      bends_.push_back(std::abs(gains[i] - 2 * gains[i - 1] + gains[i - 2]));
+    overall_ = deviation(steps_, bends_);
   }
 
   [[nodiscard]] Spread at(std::size_t i) const {
-    constexpr double freedom_of_assumption = 30;
-    const double least = steps_.size() + 1 < fewest_sizes_to_tell ? assumed_noise : least_noise_of_one_run;
-    const double seen = std::max(overall_, deviation(window(steps_, i, pooled_sizes + 2)));
-    const double noise = std::max(seen, least);
-    return {noise * noise, seen < least / 2 ? freedom_of_assumption : static_cast<double>(steps_.size()) / 2};
+    const double seen = std::max(
+        {overall_, deviation(window(steps_, i, pooled_sizes + 2), window(bends_, i, pooled_sizes + 2)), least_noise});
+    return {seen * seen, can_tell() ? static_cast<double>(steps_.size()) / 2 : freedom_of_assumption};
+  }
+
+  /// The noise to assume, however smooth the curve is.
+  [[nodiscard]] Spread least() const {
+    return {std::pow(can_tell() ? least_noise_of_one_run : assumed_noise, 2), freedom_of_assumption};
   }
 
  private:
-  static double deviation(std::span<const double> steps) {
+  static constexpr double freedom_of_assumption = 30;
+
+  [[nodiscard]] bool can_tell() const { return steps_.size() + 1 >= fewest_sizes_to_tell; }
+
+  static double deviation(std::span<const double> steps, std::span<const double> bends) {
     constexpr double median_step_of_unit_noise = 0.954;
-    return steps.empty() ? 0 : median({steps.begin(), steps.end()}) / median_step_of_unit_noise;
+    constexpr double median_bend_of_unit_noise = 1.652;
+    constexpr double clearly_smoother = 1.5;  // the smaller of two estimates of pure noise would be too small
+    if (steps.empty()) return 0;
+    const double by_steps = median({steps.begin(), steps.end()}) / median_step_of_unit_noise;
+    if (bends.size() + 2 < fewest_sizes_to_tell) return by_steps;
+    return std::min(by_steps, clearly_smoother * median({bends.begin(), bends.end()}) / median_bend_of_unit_noise);
   }
 
   std::vector<double> steps_;
+  std::vector<double> bends_;
   double overall_ = 0;
 };
 
@@ -200,15 +216,18 @@ std::vector<SizeVerdict> find_wins(const std::vector<ComparedSize>& sizes, std::
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     const bool is_repeated = baseline.is_repeated(i) && candidate.is_repeated(i);
     Spread own = sum_of(baseline.own(i), candidate.own(i));
-    Spread cautious = is_repeated ? sum_of(baseline.pooled(i), candidate.pooled(i)) : roughness.at(i);
+    const Spread cautious = is_repeated ? sum_of(baseline.pooled(i), candidate.pooled(i)) : roughness.at(i);
+    Spread least = cautious;
     if (!is_repeated) {
-      cautious.variance = std::max({cautious.variance, own.variance, variance_between_halves(sizes[i], gains[i])});
+      least = roughness.least();
+      least.variance = std::max({least.variance, own.variance, variance_between_halves(sizes[i], gains[i])});
       own = cautious;
     }
-    verdicts[i].standard_error = std::sqrt(cautious.variance);
+    verdicts[i].standard_error = std::sqrt(std::max(cautious.variance, least.variance));
     if (1 - median(sizes[i].candidate->us) / median(sizes[i].baseline->us) < min_gain) continue;
+    if (!is_repeated && !ordinary.is_passed(gains[i], least)) continue;
     evidence[i].is_ordinary = ordinary.is_passed(gains[i], own) || ordinary.is_passed(gains[i], cautious);
-    if (!strict.is_passed(gains[i], cautious)) continue;
+    if (!strict.is_passed(gains[i], cautious) || !strict.is_passed(gains[i], least)) continue;
     evidence[i].chance_of_stalls = baseline.is_repeated(i) ? baseline.chance_of_stalls(i, gains[i] * 2 / 3)
                                                            : chance_of_spike(gains, gains[i] * 2 / 3);
   }

@@ -116,6 +116,13 @@ TEST(TunerFit, FindsRealGainsAndMergesNeighbours) {
   }
 }
 
+TEST(TunerFit, TheSlopeOfACrossoverIsNotNoise) {
+  const Factor lower_latency = [](int power) { return (8 + std::ldexp(5e-5, power)) / (20 + std::ldexp(1e-5, power)); };
+  EXPECT_EQ(rules_from(measured({{"tree/ll", lower_latency}}, 0, 1)).size(), 1U);
+  const Factor early = [](int power) { return (8 + std::ldexp(5e-4, power)) / (20 + std::ldexp(1e-4, power)); };
+  EXPECT_EQ(rules_from(measured({{"tree/ll", early}}, 0, 1)), Strings{"allreduce,1024,23170,tree,ll,0,2,16"});
+}
+
 TEST(TunerFit, DoesNotAlternateBetweenEqualWinners) {
   EXPECT_EQ(rules_from(measured({{"tree/ll", between(0, 30, 0.5)}, {"ring/ll", between(0, 30, 0.5)}}, 0.01, 5)).size(),
             1U);

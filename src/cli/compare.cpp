@@ -8,9 +8,11 @@
 #include "base/program.hpp"
 #include "cli/history.hpp"
 #include "cli/running.hpp"
+#include "job/schema.hpp"
 #include "report/console.hpp"
 #include "report/history_text.hpp"
 #include "report/junit.hpp"
+#include "rules/expression.hpp"
 #include "run/compare_rule.hpp"
 
 namespace shunter {
@@ -103,6 +105,12 @@ Checked<std::vector<Case>> resolve_arms(const Source& job, const VariedSetting& 
 std::string why_rule_is_idle(const Comparison& comparison, const Json& winner, const Source& job, Arguments arguments,
                              const ResolveContext& context) {
   const std::string& key = comparison.varied.key;
+  for (const auto& variant : job.variants) {
+    const Strings names = names_in_expression(variant.when.expression);
+    if (std::find(names.begin(), names.end(), key) != names.end())
+      return fmt::format("the variant at {} reads {} before any rule is applied; set the winner in the job file",
+                         variant.when.origin, key);
+  }
   arguments.values["--rules"].push_back(arguments.text("--write-rule"));
   const Resolution later = resolve_source(job, arguments, context);
   if (!later.errors.empty())
@@ -119,7 +127,7 @@ std::string why_rule_is_idle(const Comparison& comparison, const Json& winner, c
         std::find_if(values.begin(), values.end(), [&](const Value& value) { return value.json() == winner; });
     const Setting* wanted = comparison.arms[static_cast<std::size_t>(arm - values.begin())].settings.find(key);
     if (setting == nullptr || setting->layer != Layer::policy ||
-        (wanted != nullptr && setting->value.toml() != wanted->value.toml()))
+        (wanted != nullptr && !is_path_key(key) && setting->value.toml() != wanted->value.toml()))
       return fmt::format("the rule does not decide {} for this job; 'shunter explain' shows what does", key);
   }
   return "";

@@ -85,6 +85,7 @@ std::optional<ReferenceBand> reference_band(std::vector<double> values, double t
   if (const auto shift = find_shift(values); shift && values.size() - shift->first >= fewest_reference_runs)
     values.erase(values.begin(), values.begin() + static_cast<long>(shift->first));
   const double centre = median(values);
+  const std::size_t runs = values.size();
   // So would one freak run.
   const double freakish = std::max(10 * median(distances_from_median(values)), 0.1 * std::abs(centre));
   if (freakish > 0) std::erase_if(values, [&](double value) { return std::abs(value - centre) > freakish; });
@@ -93,7 +94,7 @@ std::optional<ReferenceBand> reference_band(std::vector<double> values, double t
   const auto count = static_cast<double>(values.size());
   const double predicted =
       student_quantile(confidence, count - 1) * standard_deviation(values) * std::sqrt(1 + 1 / count);
-  return ReferenceBand{centre, std::max(predicted, tolerance * std::abs(centre)), values.size()};
+  return ReferenceBand{centre, std::max(predicted, tolerance * std::abs(centre)), runs};
 }
 
 }  // namespace shunter

@@ -39,19 +39,17 @@ struct Contrast {
   double mean = 0;
   double deviation = 0;
   double margin = HUGE_VAL;
+  bool is_logarithmic = true;
+
+  [[nodiscard]] double as_fraction(double difference) const {
+    return is_logarithmic ? std::expm1(difference) : difference;
+  }
 };
 
 class Referee {
  public:
   Referee(const std::vector<ArmRuns>& arms, bool higher_is_better, double minimum_effect)
-      : arms_(arms), sign_(higher_is_better ? 1 : -1), minimum_effect_(minimum_effect) {
-    for (const auto& arm : arms) {
-      for (const double value : measured(arm)) {
-        all_positive_ = all_positive_ && value > 0;
-        largest_ = std::max(largest_, std::abs(value));
-      }
-    }
-  }
+      : arms_(arms), sign_(higher_is_better ? 1 : -1), minimum_effect_(minimum_effect) {}
 
   [[nodiscard]] ComparisonOutcome decide() const {
     ComparisonOutcome outcome;
@@ -62,7 +60,7 @@ class Referee {
       if (!figures.median) continue;
       if (sound.empty() && flawed.empty()) outcome.baseline = arm;
       (arms_[arm].failed == 0 ? sound : flawed).push_back(arm);
-      if (const Contrast with = contrast(arm, outcome.baseline); all_positive_ && with.rounds > 0) {
+      if (const Contrast with = contrast(arm, outcome.baseline); with.is_logarithmic && with.rounds > 0) {
         const double margin = arm == outcome.baseline ? 0 : with.margin;
         figures.ratio = {std::exp(with.mean), std::exp(with.mean - margin), std::exp(with.mean + margin)};
       }
@@ -79,19 +77,26 @@ class Referee {
   }
 
  private:
-  /// Logarithms turn ratios into differences. Values that have none are taken relative to the largest.
-  [[nodiscard]] double scaled(double value) const {
-    return all_positive_ ? std::log(value) : largest_ > 0 ? value / largest_ : 0;
-  }
-
-  [[nodiscard]] double as_fraction(double difference) const {
-    return all_positive_ ? std::expm1(difference) : difference;
+  [[nodiscard]] bool is_positive(std::size_t arm) const {
+    const std::vector<double> values = measured(arms_[arm]);
+    return std::all_of(values.begin(), values.end(), [](double value) { return value > 0; });
   }
 
   [[nodiscard]] double level(std::size_t arm) const {
     std::vector<double> values = measured(arms_[arm]);
-    for (double& value : values) value = sign_ * scaled(value);
-    return mean(values);
+    if (!is_positive(arm)) return sign_ * mean(values);
+    for (double& value : values) value = std::log(value);
+    return sign_ * std::exp(mean(values));
+  }
+
+  /// What a difference from `other` is a fraction of, where there are no logarithms to turn ratios into differences.
+  [[nodiscard]] double unit_of(std::size_t arm, std::size_t other) const {
+    for (const std::size_t each : {other, arm}) {
+      std::vector<double> sizes = measured(arms_[each]);
+      for (double& size : sizes) size = std::abs(size);
+      if (!sizes.empty() && mean(sizes) > 0) return mean(sizes);
+    }
+    return 1;
   }
 
   /// A winner must beat every rival, and any arm might do so by chance; so each gets its share of the risk.
@@ -100,14 +105,17 @@ class Referee {
   }
 
   [[nodiscard]] Contrast contrast(std::size_t arm, std::size_t other) const {
+    const bool is_logarithmic = is_positive(arm) && is_positive(other);
+    const double unit = unit_of(arm, other);
     std::vector<double> differences;
     for (std::size_t round = 0; round < std::min(arms_[arm].values.size(), arms_[other].values.size()); ++round) {
       const auto& own = arms_[arm].values[round];
       const auto& theirs = arms_[other].values[round];
-      if (own && theirs) differences.push_back(scaled(*own) - scaled(*theirs));
+      if (own && theirs)
+        differences.push_back(is_logarithmic ? std::log(*own) - std::log(*theirs) : (*own - *theirs) / unit);
     }
     if (differences.empty()) return {};
-    Contrast found{differences.size(), mean(differences), standard_deviation(differences)};
+    Contrast found{differences.size(), mean(differences), standard_deviation(differences), HUGE_VAL, is_logarithmic};
     if (found.rounds > 1)
       found.margin = critical_value(found.rounds) * found.deviation / std::sqrt(static_cast<double>(found.rounds));
     return found;
@@ -130,8 +138,8 @@ class Referee {
   /// Keeps the rival that stands most in the leader's way.
   void weigh(std::size_t rival, ComparisonOutcome& outcome) const {
     const Contrast with = contrast(outcome.leader, rival);
-    const Estimate change{as_fraction(with.mean), as_fraction(with.mean - with.margin),
-                          as_fraction(with.mean + with.margin)};
+    const Estimate change{with.as_fraction(with.mean), with.as_fraction(with.mean - with.margin),
+                          with.as_fraction(with.mean + with.margin)};
     const double gain = sign_ * change.value;
     const bool is_beyond_noise = sign_ * with.mean > with.margin;
     const bool is_negligible = std::max(-change.low, change.high) <= minimum_effect_;
@@ -149,8 +157,6 @@ class Referee {
   const std::vector<ArmRuns>& arms_;
   double sign_;
   double minimum_effect_;
-  bool all_positive_ = true;
-  double largest_ = 0;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "base/duration.hpp"
 #include "base/files.hpp"
+#include "job/schema.hpp"
 #include "rules/rule.hpp"
 
 namespace shunter {
@@ -107,8 +108,11 @@ std::string measured_rule(const Comparison& comparison, const MeasuredScope& sco
   const auto& values = comparison.varied.values;
   const auto winner = std::find_if(values.begin(), values.end(),
                                    [&](const Value& value) { return value.json() == conclusion["winner"]; });
+  Value value = *winner;
+  // A later run may start in another folder.
+  if (is_path_key(comparison.varied.key)) anchor_paths(value, absolute_path("."));
   return fmt::format("[[rule]]\nid = {}\nwhen = {}\nset = {{ {} = {} }}\nbecause = {}\n", toml_string(scope.id),
-                     toml_string(scope.when), toml_string(comparison.varied.key), winner->toml(), toml_string(because));
+                     toml_string(scope.when), toml_string(comparison.varied.key), value.toml(), toml_string(because));
 }
 
 Checked<std::string> with_rule(std::string_view text, const std::string& path, const std::string& id,

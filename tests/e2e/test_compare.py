@@ -143,3 +143,25 @@ def test_bad_usage_is_refused_before_any_run(options, message):
     rate_job(rest="[matrix]\n'env.N' = ['1', '2']")
     assert message in shunter("compare", "job.toml", "--vary", *options, status=2).stderr
     assert not Path("shunter-runs").exists()
+
+
+def test_an_arm_at_zero_leaves_the_other_arms_percentages_right():
+    rate_job(program="echo rate: $A")
+    assert "100.0% higher" in compare("env.A=0,10,20")["summary"]
+    assert compare("env.A=0,1,1000", "--set", "metrics.rate.better=lower")["winner"] == "0"
+
+
+def test_a_rule_for_a_switch_that_a_variant_reads_is_said_to_be_idle():
+    rate_job(program="echo rate: ${A:-100}")
+    with Path("job.toml").open("a") as job:
+        job.write("\n[[variant]]\nwhen = 'vars.fast == true'\nset = { env.A = '200' }\n")
+    done = shunter("compare", "job.toml", "--vary", "vars.fast=false,true", "--repeat", 2, "--write-rule", "r.toml")
+    assert "set the winner in the job file" in done.stderr
+
+
+@pytest.mark.release
+def test_a_measured_table_is_named_by_its_full_path():
+    rate_job(program='test -n "$NCCL_TUNER_CONFIG_FILE" && echo rate: 2 || echo rate: 1')
+    Path("t.conf").write_text("allreduce,0,1K,tree,ll,0,-1,-1\n")
+    compare("tuner.table=,t.conf", "--write-rule", "r.toml")
+    assert setting("tuner.table", "--rules", "r.toml")[0]["value"] == str(Path("t.conf").resolve())

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "machine/priority_cores.hpp"
 #include "megatron/gpus.hpp"
@@ -14,7 +15,7 @@ struct NodeKind {
   int gpus = 0;
   std::string gpu{};
 
-  auto operator<=>(const NodeKind&) const = default;
+  bool operator<(const NodeKind& other) const { return std::tie(gpus, gpu) < std::tie(other.gpus, other.gpu); }
 };
 
 struct SeenPartition {

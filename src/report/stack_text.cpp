@@ -51,8 +51,9 @@ void append_dependencies(const Easyconfig& build, bool build_only, std::string& 
 /// The suffix without what the table shows elsewhere.
 std::string short_suffix(const Easyconfig& build, const BaseCoverage& row) {
   std::string suffix = build.suffix + "-";
-  for (const auto& piece : {"-CUDA-" + row.cuda, fmt::format("-{}-{}", row.base->name, row.base->version)})
-    suffix = replace_all(suffix, piece + "-", "-");
+  for (const auto& piece :
+       {fmt::format("-CUDA-{}-", row.cuda), fmt::format("-{}-{}-", row.base->name, row.base->version)})
+    suffix = replace_all(suffix, piece, "-");
   return suffix.substr(0, suffix.size() - 1);
 }
 

@@ -88,10 +88,10 @@ std::string sweep_text(const SweepFile& file) {
   std::vector<std::pair<std::string, std::vector<Strings>>> sections;
   for (const auto& test : file.tests) {
     for (const auto& row : test.rows) {
-      std::string title =
+      const std::string title =
           fmt::format("{} ({})", shape_text(row.collective, row.nodes, row.ranks), excerpt(test.place, 200));
       if (sections.empty() || sections.back().first != title)
-        sections.push_back({std::move(title), {{"size", "us", row.in_place_us ? "in place" : ""}}});
+        sections.push_back({title, {{"size", "us", row.in_place_us ? "in place" : ""}}});
       sections.back().second.push_back(
           {size_text(row.bytes), time_text(row.time_us), row.in_place_us ? time_text(*row.in_place_us) : "",
            row.algorithm.empty() ? "" : excerpt(fmt::format("{}/{}", row.algorithm, row.protocol), 30)});

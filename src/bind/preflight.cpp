@@ -40,7 +40,31 @@ Json read_versions(const Sysroot& root) {
   return versions;
 }
 
+std::string gpu_variables_file(const RunFiles& files) {
+  return fmt::format("{}/gpus/{}.json", files.path(), host_name());
+}
+
+/// The preflight is a step of its own, so it has the variables that Slurm sets for this node.
+Expected<void> note_gpu_variables(const RunFiles& files, const Environment& env) {
+  Json variables = Json::object();
+  for (const auto name : visibility_variables) variables.set(std::string(name), env.get(name));
+  for (const auto* name : {"GPU_DEVICE_ORDINAL", "SLURM_STEP_GPUS"}) variables.set(name, env.get(name));
+  SHUNTER_CHECK(make_directories(parent_path(gpu_variables_file(files))));
+  return write_file(gpu_variables_file(files), variables.line());
+}
+
 }  // namespace
+
+void take_gpu_variables(const RunFiles& files, Environment& env) {
+  const Json variables = read_json_file(gpu_variables_file(files)).value_or(Json());
+  for (const auto& name : variables.keys()) {
+    if (variables[name].is_null()) {
+      env.unset(name);
+    } else {
+      env.set(name, variables[name].text());
+    }
+  }
+}
 
 NodeReport check_node(const NodeNeeds& needs, const Sysroot& root, const Environment& env) {
   NodeReport report{0, host_name(), host_name()};
@@ -71,6 +95,9 @@ Expected<int> report_node(const RunFiles& files, const Environment& env) {
   const auto plan = read_watch_plan(files);
   NodeReport report = check_node(plan ? plan->needs : NodeNeeds{}, root, env);
   if (!plan) report.problems.push_back(plan.error().message + "; --out must be on a file system that all nodes share");
+  if (plan && !plan->uses_srun && !plan->runs_once && env.has_text("SLURM_STEP_GPUS")) {
+    if (const auto noted = note_gpu_variables(files, env); !noted) report.problems.push_back(noted.error().message);
+  }
   const auto line = [&] {
     return Json::object({{"index", env.integer("SLURM_NODEID").value_or(0)},
                          {"name", env.get("SLURMD_NODENAME").value_or(report.name)},

@@ -21,6 +21,9 @@ NodeReport check_node(const NodeNeeds& needs, const Sysroot& root, const Environ
 /// `shunter-bind --preflight RUN`: prints this node's report, as one line.
 Expected<int> report_node(const RunFiles& files, const Environment& env);
 
+/// Gives a rank the GPUs that srun would. mpirun may have copied the first node's variables to all nodes.
+void take_gpu_variables(const RunFiles& files, Environment& env);
+
 /// The reports among the lines that srun printed, in the order of the nodes.
 std::vector<NodeReport> parse_node_reports(std::string_view output);
 

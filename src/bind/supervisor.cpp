@@ -11,6 +11,7 @@
 #include "base/program.hpp"
 #include "bind/identity.hpp"
 #include "bind/line_relay.hpp"
+#include "bind/preflight.hpp"
 
 namespace shunter {
 namespace {
@@ -153,6 +154,7 @@ Expected<int> supervise_rank(const RunFiles& files, const std::string& wrapper_p
   const bool knows_node =
       in_slurm && identity && (identity->source == RankSource::srun || identity->source == RankSource::torchrun);
   const std::string node(knows_node ? env.get("SLURMD_NODENAME").value_or(host) : host);
+  if (in_slurm && identity && !knows_node) take_gpu_variables(files, env);
   if (is_remote) SHUNTER_CHECK(make_directories(files.nodes()));
   SHUNTER_TRY(const Fd log, open_to_append(is_remote ? fmt::format("{}/{}.log", files.nodes(), host) : files.log()));
   SHUNTER_TRY(Fd exits, open_to_append(is_remote ? fmt::format("{}/{}.exits", files.nodes(), host) : files.exits()));

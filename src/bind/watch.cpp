@@ -187,7 +187,7 @@ class Watcher {
       std::stable_sort(exits.begin(), exits.end(), [&](const auto& a, const auto& b) { return order(a) < order(b); });
     for (const auto& ended : exits) {
       finished_.insert(ended.rank);
-      nodes_.insert(ended.node);
+      nodes_[ended.node].insert(ended.rank);
       // Slurm signals the ranks itself, and one that then saves and exits 0 has still not run to its end.
       if (ended.exit.code != 0 || (ended.told_to_end && in_slurm() && !plan_.runs_once)) note_rank_failure(ended);
     }
@@ -246,6 +246,13 @@ class Watcher {
     } else if (in_slurm() && !plan_.runs_once && std::ssize(nodes_) != plan_.nodes) {
       outcome_.failures.push_back(
           fmt::format("the launcher put the ranks on {}, not {}", counted(nodes_.size(), "node"), plan_.nodes));
+    } else if (in_slurm() && !plan_.runs_once) {
+      const int each = plan_.ranks / plan_.nodes;
+      const auto crowded =
+          std::find_if(nodes_.begin(), nodes_.end(), [&](const auto& node) { return std::ssize(node.second) > each; });
+      if (crowded != nodes_.end())
+        outcome_.failures.push_back(
+            fmt::format("the launcher put {} ranks on {}, not {}", crowded->second.size(), crowded->first, each));
     }
     if (!outcome_.failures.empty()) outcome_.kind = "launcher";
   }
@@ -266,7 +273,7 @@ class Watcher {
   std::map<int, const Watched*> running_;
   bool has_launcher_ = false;
   std::set<int> finished_;
-  std::set<std::string> nodes_;
+  std::map<std::string, std::set<int>> nodes_;  ///< with their ranks
 
   double started_ = monotonic_seconds();
   double next_look_ = 0;

@@ -75,7 +75,8 @@ Json to_json(const WatchPlan& plan) {
                        {"extra_path", encode(plan.needs.extra_path)},
                        {"gpus", plan.needs.gpus},
                        {"usable_gpus", plan.needs.usable_gpus},
-                       {"chosen_variables", plan.chosen_variables}});
+                       {"chosen_variables", plan.chosen_variables},
+                       {"secret_names", plan.secret_names}});
 }
 
 Expected<WatchPlan> read_watch_plan(const RunFiles& files) {
@@ -96,7 +97,8 @@ Expected<WatchPlan> read_watch_plan(const RunFiles& files) {
                    json["progress"].text(),
                    decode_all(json["preflight"]),
                    std::move(needs),
-                   texts_of(json["chosen_variables"])};
+                   texts_of(json["chosen_variables"]),
+                   texts_of(json["secret_names"])};
 }
 
 Json to_json(const Outcome& outcome) {
@@ -106,7 +108,8 @@ Json to_json(const Outcome& outcome) {
                        {"rank", outcome.failed_rank},
                        {"node", outcome.failed_node},
                        {"lost_peer", outcome.lost_peer},
-                       {"seconds", outcome.seconds}});
+                       {"seconds", outcome.seconds},
+                       {"log_free_of_secrets", outcome.is_log_free_of_secrets}});
 }
 
 std::optional<Outcome> read_outcome(const RunFiles& files) {
@@ -116,7 +119,7 @@ std::optional<Outcome> read_outcome(const RunFiles& files) {
   return Outcome{int_of(json["exit_code"]), texts_of(json["failures"]),
                  json["kind"].text(),       json["rank"].is_null() ? std::nullopt : std::optional(int_of(json["rank"])),
                  json["node"].text(),       json["lost_peer"].is_true(),
-                 json["seconds"].number()};
+                 json["seconds"].number(),  json["log_free_of_secrets"].is_true()};
 }
 
 Json to_json(const Beginning& beginning) {

@@ -38,6 +38,7 @@ struct WatchPlan {
   Strings preflight{};     ///< checks every node of an allocation; with none, this machine is checked
   NodeNeeds needs{};
   Strings chosen_variables{};  ///< those of MASTER_ADDR and MASTER_PORT that the job sets itself
+  Strings secret_names{};
 };
 
 /// How a launch ended.
@@ -49,6 +50,7 @@ struct Outcome {
   std::string failed_node{};
   bool lost_peer = false;  ///< that rank failed for want of another
   double seconds = 0;
+  bool is_log_free_of_secrets = false;  ///< so a shunter that does not know them may quote it
 };
 
 /// When and where a launch began.

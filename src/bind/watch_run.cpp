@@ -8,6 +8,7 @@
 #include "base/program.hpp"
 #include "bind/background.hpp"
 #include "bind/preflight.hpp"
+#include "bind/secrets.hpp"
 #include "bind/watch.hpp"
 
 namespace shunter {
@@ -161,10 +162,12 @@ bool srun_never_began(std::string_view words) {
 
 Outcome watch_run(const WatchPlan& plan, const RunFiles& files, std::vector<Watched> processes,
                   Interruptions& interruptions, const WatchTick& tick) {
+  const Environment env = processes.front().env;
   Run run(plan, files, std::move(processes), interruptions, tick);
   auto ended = run.go();
   Outcome outcome = ended ? std::move(*ended) : Outcome{1, {ended.error().message}, "launcher"};
   outcome.seconds = run.seconds();
+  outcome.is_log_free_of_secrets = is_free_of_secrets(files.log(), plan.secret_names, env);
   if (const auto written = write_file(files.outcome(), to_json(outcome).line()); !written)
     outcome.failures.push_back(written.error().message);
   return outcome;

@@ -6,6 +6,7 @@
 #include "cli/running.hpp"
 #include "report/console.hpp"
 #include "run/awaiting.hpp"
+#include "run/call.hpp"
 
 namespace shunter {
 namespace {
@@ -26,7 +27,7 @@ Folders runs_under(const std::string& root) {
 }
 
 /// Picks from all the runs of a folder those that a command means when no run is named.
-using Choice = Folders (*)(Folders);
+using Choice = std::function<Folders(Folders)>;
 
 Folders unfinished(Folders all) {
   std::erase_if(all, is_finished);
@@ -34,11 +35,6 @@ Folders unfinished(Folders all) {
 }
 
 Folders latest(Folders all) { return {std::move(all.back())}; }
-
-Folders unfinished_or_latest(Folders all) {
-  Folders open = unfinished(all);
-  return open.empty() ? latest(std::move(all)) : open;
-}
 
 Folders unfinished_and_recent(Folders all) {
   constexpr long recent = 10;
@@ -48,7 +44,7 @@ Folders unfinished_and_recent(Folders all) {
 }
 
 /// RUN is a run folder, its name under --out, a Slurm job's number, or a folder of runs.
-Expected<Folders> find_runs(const std::string& word, const std::string& root, Choice choose) {
+Expected<Folders> find_runs(const std::string& word, const std::string& root, const Choice& choose) {
   for (const auto& path : {word, fmt::format("{}/{}", root, word)}) {
     if (RunFolder folder(absolute_path(path)); is_run(folder)) return Folders{std::move(folder)};
   }
@@ -62,7 +58,7 @@ Expected<Folders> find_runs(const std::string& word, const std::string& root, Ch
               "give a run folder or a Slurm job's number; 'shunter status' lists them");
 }
 
-Expected<Folders> chosen_runs(const Arguments& arguments, Choice choose) {
+Expected<Folders> chosen_runs(const Arguments& arguments, const Choice& choose) {
   const std::string root = runs_root(arguments);
   Folders folders;
   for (const auto& word : arguments.has("RUN") ? arguments.all("RUN") : Strings{root}) {
@@ -101,13 +97,24 @@ Expected<int> status(const Arguments& arguments, const Environment& env) {
 
 Expected<int> wait_for_runs(const Arguments& arguments, const Environment& env) {
   SHUNTER_CHECK(check_junit_option(arguments));
-  SHUNTER_TRY(const Folders folders, chosen_runs(arguments, unfinished_or_latest));
+  // A run that is named stands for itself, and one that is picked from a folder of runs for its whole call.
+  Folders calls;
+  const Choice set_calls_aside = [&](const Folders& all) {
+    for (auto& member : open_calls_or_latest(all)) calls.push_back(std::move(member));
+    return Folders{};
+  };
+  SHUNTER_TRY(const Folders folders, chosen_runs(arguments, set_calls_aside));
   std::vector<Result> results;
   {
     Interruptions interruptions;
     RunView view(Console::open(arguments.has("--json"), env), arguments.has("--quiet"), interruptions);
+    const auto keep_waiting = [&] { return interruptions.count() == 0; };
+    for (const auto& member : calls) {
+      SHUNTER_TRY(const auto of_call, await_call(member, env, view, keep_waiting));
+      results.insert(results.end(), of_call.begin(), of_call.end());
+    }
     for (const auto& folder : folders) {
-      SHUNTER_TRY(Result result, await_run(folder, env, view, [&] { return interruptions.count() == 0; }));
+      SHUNTER_TRY(Result result, await_run(folder, env, view, keep_waiting));
       results.push_back(std::move(result));
     }
   }

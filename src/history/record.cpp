@@ -44,7 +44,9 @@ Expected<void> write_result(const RunFolder& folder, const Case& resolved, Resul
                     {"labels", labels},
                     {"site", run.site},
                     {"host", host_name()},
-                    {"nodes", facts.nodes.empty() && facts.slurm_job.empty() ? Strings{host_name()} : facts.nodes},
+                    {"nodes", facts.nodes.empty() && facts.slurm_job.empty() && !path_exists(folder.submission())
+                                  ? Strings{host_name()}
+                                  : facts.nodes},
                     {"slurm_job", facts.slurm_job.empty() ? Json() : Json(facts.slurm_job)},
                     {"started", format_utc(facts.started)},
                     {"seconds", facts.seconds},

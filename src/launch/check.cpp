@@ -6,6 +6,7 @@
 #include "launch/request.hpp"
 #include "launch/software.hpp"
 #include "launch/tuner.hpp"
+#include "launch/user_script.hpp"
 #include "place/request.hpp"
 
 namespace shunter {
@@ -131,6 +132,35 @@ void check_here(const Case& resolved, const LaunchContext& context, const Machin
   if (launcher_of(resolved, Venue::here) != "none") check_placement(resolved, context, machine, errors);
 }
 
+/// The least of the first `nodes` numbers in a list such as "72(x2),36".
+std::optional<int> fewest_cpus(std::string_view list, int nodes) {
+  std::optional<int> fewest;
+  for (const auto item : split(list, ',')) {
+    const auto times = item.find("(x");
+    const auto cpus = parse_int(item.substr(0, times));
+    if (!cpus || nodes <= 0) break;
+    fewest = std::min(*cpus, fewest.value_or(*cpus));
+    nodes -=
+        times == std::string_view::npos ? 1 : parse_int(item.substr(times + 2, item.size() - times - 3)).value_or(1);
+  }
+  return fewest;
+}
+
+/// srun moves tasks off a node that has too few CPUs, whatever --ntasks-per-node, --distribution and --overcommit say.
+void check_allocated_cpus(const Case& resolved, const Environment& env, Errors& errors) {
+  const auto cpus = fewest_cpus(env.text("SLURM_JOB_CPUS_PER_NODE"), resolved.nodes);
+  const auto& args = resolved.launcher_args;
+  const bool overcommits = env.has_text("SLURM_OVERCOMMIT") ||
+                           std::any_of(args.begin(), args.end(),
+                                       [](const std::string& word) { return word == "-O" || word == "--overcommit"; });
+  if (!cpus || *cpus >= resolved.ranks_per_node || overcommits) return;
+  errors.push_back({fmt::format("the job asks for {} ranks on each node, but a node of this allocation has {}",
+                                resolved.ranks_per_node, counted(static_cast<std::size_t>(*cpus), "CPU")),
+                    fmt::format("allocate with salloc --nodes={} --ntasks-per-node={} --exclusive", resolved.nodes,
+                                resolved.ranks_per_node),
+                    resolved.settings.origin("resources.ranks_per_node")});
+}
+
 }  // namespace
 
 Errors check_launch(const Case& resolved, const RunFolder& folder, const LaunchContext& context,
@@ -148,6 +178,8 @@ Errors check_launch(const Case& resolved, const RunFolder& folder, const LaunchC
                       fmt::format("use --set resources.nodes={}, or leave the allocation to submit it", *held),
                       resolved.settings.origin("resources.nodes")});
   }
+  if (venue == Venue::allocation && launcher_of(resolved, venue) == "srun")
+    check_allocated_cpus(resolved, context.env, errors);
   check_software(resolved, errors);
   check_container(resolved, folder, context, errors);
   return errors;
@@ -160,6 +192,11 @@ Strings launch_warnings(const Case& resolved, const LaunchContext& context) {
   if (has_script && !resolved.text("container.image").empty() && resolved.text("container.engine") != "none")
     warnings.emplace_back("a script runs as it is, outside container.image");
   if (venue == Venue::here) return warnings;
+  if (has_script && venue == Venue::batch) {
+    if (const auto script = read_user_script(resolved); script && !script->error_place.empty())
+      warnings.push_back(script->error_place +
+                         ": the script's standard error goes with its output, not to the --error file");
+  }
   // The nodes may have what this machine lacks.
   for (const auto& error : missing_programs(resolved, context))
     warnings.push_back(fmt::format("{}: on this machine, {}; the nodes must have it", error.place, error.message));

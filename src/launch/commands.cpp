@@ -92,6 +92,22 @@ class Planner {
     launch_.files[copy] = std::move(script.text);
     launch_.directives = std::move(script.directives);
     launch_.watch.echoes_log = venue_ == Venue::batch && script.names_output;
+    return venue_ == Venue::batch ? keep_exports(script) : Expected<void>();
+  }
+
+  Expected<void> keep_exports(const UserScript& script) {
+    const bool is_overridden = context_.env.has_text("SBATCH_EXPORT");
+    const std::string exported(is_overridden ? context_.env.text("SBATCH_EXPORT") : script.exported);
+    const auto names = split(exported, ',');
+    if (lower(names.empty() ? "all" : names.front()) == "all") return {};
+    launch_.lost_folder = parent_path(context_.wrapper_path);
+    for (const auto& secret : case_.secrets) {
+      if (std::find(names.begin(), names.end(), secret.first) != names.end()) continue;
+      return fail(
+          fmt::format("with --export={} the secret {} would not reach the job", excerpt(exported, 60), secret.first),
+          fmt::format("name it, as in --export={}, or use ALL", secret.first),
+          is_overridden ? "SBATCH_EXPORT" : script.export_place);
+    }
     return {};
   }
 
@@ -100,6 +116,7 @@ class Planner {
     for (const auto& [name, value] : variables_) {
       if (value.is_literal() && !(in_container_ && stays_off_host(name))) env[name] = value.str();
     }
+    for (const auto& secret : secrets_of(case_, context_.env)) launch_.watch.secret_names.push_back(secret.first);
     env["SHUNTER_RUN_DIR"] = folder_.path();
     // Python would hold back its output, since it goes to a pipe.
     if (!context_.env.get("PYTHONUNBUFFERED")) env.emplace("PYTHONUNBUFFERED", "1");

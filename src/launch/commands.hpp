@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bind/secrets.hpp"
 #include "bind/watch.hpp"
 #include "launch/context.hpp"
 
@@ -21,12 +22,16 @@ struct Launch {
   WatchPlan watch;
   std::map<std::string, std::string> files;  ///< to be written first, by path
   Strings directives;                        ///< the #SBATCH lines of the case's own script
+  std::string lost_folder;  ///< shunter's own, where a script's --export keeps the caller's PATH from the job
 };
 
 Checked<Launch> plan_launch(const Case& resolved, const RunFolder& folder, const LaunchContext& context);
 
 /// The caller's variables without those that would mislead the launch, and with the case's secrets.
 Environment inherited_environment(const Case& resolved, const LaunchContext& context);
+
+/// The case's own secrets, and those that it inherits from the caller.
+SecretValues secrets_of(const Case& resolved, const Environment& caller);
 
 /// The commands of a launch that shunter watches itself, each with its whole environment.
 Expected<std::vector<Watched>> processes_of(const Case& resolved, const Launch& launch, const LaunchContext& context);

@@ -2,6 +2,7 @@
 
 #include "bind/identity.hpp"
 #include "bind/supervisor.hpp"
+#include "job/interpolate.hpp"
 #include "launch/commands.hpp"
 #include "launch/container.hpp"
 #include "launch/software.hpp"
@@ -60,6 +61,16 @@ Environment inherited_environment(const Case& resolved, const LaunchContext& con
   return env;
 }
 
+SecretValues secrets_of(const Case& resolved, const Environment& caller) {
+  SecretValues secrets = secrets_in(caller, may_be_secret_name);
+  // SSH_AUTH_SOCK and its like only say where a secret is.
+  std::erase_if(secrets, [](const auto& secret) {
+    return secret.second.size() < shortest_secret || (secret.second.starts_with('/') && path_exists(secret.second));
+  });
+  for (const auto& [name, value] : resolved.secrets) secrets[name] = value;
+  return secrets;
+}
+
 Expected<std::vector<Watched>> processes_of(const Case& resolved, const Launch& launch, const LaunchContext& context) {
   SHUNTER_TRY(Environment shared, load_modules(resolved, inherited_environment(resolved, context)));
   shared.apply(launch.env);
@@ -74,6 +85,7 @@ Expected<std::vector<Watched>> processes_of(const Case& resolved, const Launch& 
 
 std::string environment_lines(const Case& resolved, const Launch& launch) {
   std::string text = module_lines(resolved) + assignments(launch.env, "export ", "\n");
+  if (!launch.lost_folder.empty()) text += fmt::format("export PATH=\"$PATH\":{}\n", script_word(launch.lost_folder));
   for (const auto& secret : resolved.secrets) {
     if (is_shell_name(secret.first)) text += fmt::format("export {}  # a secret, passed on by name\n", secret.first);
   }

@@ -51,6 +51,14 @@ constexpr std::array<Spelling, 30> spellings{{
     {"--wrap", 0, "", kept_by_shunter},
 }};
 
+/// sbatch takes any start of an option's name that no other has.
+std::string_view spelt_out(std::string_view name) {
+  const auto fits = [&](const Spelling& each) { return each.name.starts_with(name); };
+  return std::count_if(spellings.begin(), spellings.end(), fits) == 1
+             ? std::find_if(spellings.begin(), spellings.end(), fits)->name
+             : name;
+}
+
 const Spelling* spelling_of(std::string_view option) {
   const std::string name = long_option_name(option);
   const auto* found =
@@ -84,7 +92,7 @@ Strings extra_options(const Case& resolved) {
 }  // namespace
 
 std::string long_option_name(std::string_view word) {
-  if (word.starts_with("--")) return std::string(word.substr(0, word.find('=')));
+  if (word.starts_with("--")) return std::string(spelt_out(word.substr(0, word.find('='))));
   if (!word.starts_with('-') || word.size() < 2) return "";
   for (const auto& spelling : spellings) {
     if (spelling.letter == word[1]) return std::string(spelling.name);

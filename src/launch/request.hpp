@@ -21,7 +21,7 @@ std::optional<int> cpus_per_task(const Case& resolved, int tasks);
 /// False where slurm.gres or slurm.options say which GPUs to ask for.
 bool asks_for_all_gpus(const Case& resolved);
 
-/// "--time" for "--time=5" and for "-t5"; empty for a word that is no option.
+/// "--time" for "--time=5", "--tim=5" and "-t5"; empty for a word that is no option.
 std::string long_option_name(std::string_view word);
 
 /// "#SBATCH ...", quoted as sbatch reads it.

@@ -57,9 +57,11 @@ std::optional<Submission> read_submission(const RunFolder& folder) {
 bool leaves_doubt(std::string_view words) {
   const std::string text = lower(words);
   const auto signs = split(
-      "timed out|unable to contact|zero bytes|connection|communication|unexpected message|transport endpoint|broken "
-      "pipe|"
-      "message receive|message send|insane message",
+      "socket timed out|unable to contact slurm controller|zero bytes were transmitted|communication connection "
+      "failure|"
+      "communication shutdown failure|unexpected message received|unexpected missing socket|message receive failure|"
+      "message send failure|insane message length|transport endpoint is not connected|broken pipe|connection timed out|"
+      "connection reset by peer|connection refused",
       '|');
   return std::any_of(signs.begin(), signs.end(), [&](std::string_view sign) { return contains(text, sign); });
 }
@@ -117,14 +119,22 @@ Environment client_environment(Environment env) {
 
 Expected<QueueListing> parse_queue(const Captured& squeue) {
   QueueListing listing;
-  if (!squeue.succeeded() && !contains(squeue.err, "Invalid job id")) return fail(words_of(squeue, "squeue"));
+  const bool is_forgotten = contains(squeue.err, "Invalid job id");
+  if (!squeue.succeeded() && !is_forgotten) return fail(words_of(squeue, "squeue"));
+  std::string_view unreadable;
   for (const auto line : split(squeue.out, '\n')) {
     const auto fields = split(line, '|');
-    if (fields.size() < 6) continue;
+    if (fields.size() < 6) {
+      if (!trim(line).empty() && !line.starts_with("CLUSTER:")) unreadable = trim(line);
+      continue;
+    }
     listing.push_back({std::string(trim(fields[0])), excerpt(fields[1], 40), excerpt(fields[2], 40),
                        excerpt(fields[3], 200),
                        std::string(line.substr(static_cast<std::size_t>(fields[4].data() - line.data())))});
   }
+  // Beside lines in the format that was asked for it is a greeting, but alone it may be the job.
+  if (listing.empty() && !unreadable.empty() && !is_forgotten)
+    return fail(fmt::format("squeue's answer is not in the format that was asked for: {}", excerpt(unreadable, 100)));
   return listing;
 }
 
@@ -167,11 +177,16 @@ std::string accounted_state(const Submission& submission, const Environment& env
 Expected<void> cancel_job(const Submission& submission, const Environment& env) {
   constexpr double patience = 60;
   const Environment clean = client_environment(env);
-  SHUNTER_TRY(const QueueListing listing, capture(squeue_command(submission), clean, patience).and_then(parse_queue));
-  const QueueEntry* job = find_job(listing, submission);
-  if (job == nullptr || job->has_ended()) return {};
-  SHUNTER_TRY(const Captured said, capture(on_cluster({"scancel", job->id}, submission), clean, patience));
-  if (said.succeeded()) return {};
+  const auto listing = capture(squeue_command(submission), clean, patience).and_then(parse_queue);
+  if (!listing && submission.id.empty()) return tl::make_unexpected(listing.error());
+  const QueueEntry* job = listing ? find_job(*listing, submission) : nullptr;
+  const std::string& id = job == nullptr ? submission.id : job->id;
+  const bool is_reused =
+      job == nullptr && listing &&
+      std::any_of(listing->begin(), listing->end(), [&](const QueueEntry& entry) { return entry.id == id; });
+  if (id.empty() || is_reused || (job != nullptr && job->has_ended())) return {};
+  SHUNTER_TRY(const Captured said, capture(on_cluster({"scancel", id}, submission), clean, patience));
+  if (said.succeeded() || contains(said.err, "Invalid job id")) return {};
   return fail(words_of(said, "scancel"));
 }
 

@@ -50,7 +50,7 @@ Strings squeue_command(const Submission& submission);
 /// Without the variables that would filter or format what Slurm's clients do.
 Environment client_environment(Environment env);
 
-/// An error, in squeue's words, if the controller did not answer.
+/// An error, in squeue's words, if the controller did not answer or the answer cannot be read.
 Expected<QueueListing> parse_queue(const Captured& squeue);
 
 /// Null if it is not listed. An id alone is not trusted, because Slurm reuses them.

@@ -1,5 +1,7 @@
 #include "launch/user_script.hpp"
 
+#include <algorithm>
+
 #include "launch/request.hpp"
 
 namespace shunter {
@@ -25,12 +27,22 @@ Expected<UserScript> read_user_script(const Case& resolved) {
   for (std::size_t i = 1; i < lines.size() && (trim(lines[i]).empty() || trim(lines[i]).starts_with('#')); ++i) {
     if (!lines[i].starts_with("#SBATCH")) continue;
     script.directives.emplace_back(lines[i]);
-    for (const auto word : words(lines[i].substr(1, lines[i].find('#', 1) - 1))) {
+    const std::string place = fmt::format("{}:{}", path, i + 1);
+    const auto all = words(lines[i].substr(1, lines[i].find('#', 1) - 1));
+    for (std::size_t at = 0; at < all.size(); ++at) {
+      const std::string_view word = all[at];
       const std::string name = long_option_name(word);
       script.names_output = script.names_output || name == "--output";
+      if (name == "--error") script.error_place = place;
+      if (name == "--export") {
+        const auto value =
+            contains(word, "=") ? word.substr(word.find('=') + 1) : all[std::min(at + 1, all.size() - 1)];
+        script.exported = replace_all(replace_all(value, "\"", ""), "'", "");
+        script.export_place = place;
+      }
       if (name != "--array" && name != "--wait" && name != "--test-only" && word != "hetjob") continue;
       return fail(fmt::format("shunter cannot follow a job with {}", excerpt(word, 40)),
-                  "remove it; a [matrix] takes the place of an array", fmt::format("{}:{}", path, i + 1));
+                  "remove it; a [matrix] takes the place of an array", place);
     }
   }
   return script;

@@ -10,6 +10,9 @@ struct UserScript {
   Strings interpreter;  ///< from its first line
   Strings directives;   ///< the #SBATCH lines that sbatch would read
   bool names_output = false;
+  std::string error_place{};  ///< of its --error, if it has one
+  std::string exported{};     ///< the value of its --export
+  std::string export_place{};
 };
 
 Expected<UserScript> read_user_script(const Case& resolved);

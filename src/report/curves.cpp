@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/files.hpp"
+#include "bind/watch_plan.hpp"
 #include "history/run_folder.hpp"
 #include "judge/log_line.hpp"
 #include "judge/pattern.hpp"
@@ -93,6 +94,8 @@ std::map<std::string, SampleCurve> read_curves(const RunRecord& run) {
 Strings last_log_lines(const RunRecord& run) {
   constexpr long window = 1 << 14;
   constexpr std::size_t most = 12;
+  const Json outcome = read_json_file(RunFolder(run.dir()).outcome()).value_or(Json());
+  if (const Json& is_free = outcome["log_free_of_secrets"]; !is_free.is_null() && !is_free.is_true()) return {};
   const auto log = open_to_read(RunFolder(run.dir()).log());
   if (!log) return {};
   lseek(log->get(), -window, SEEK_END);  // a shorter log is read from its start

@@ -5,6 +5,7 @@
 
 #include "base/duration.hpp"
 #include "bind/node_logs.hpp"
+#include "launch/commands.hpp"
 #include "run/follower.hpp"
 
 namespace shunter {
@@ -41,7 +42,7 @@ class JobWatch {
 
     // A shared file system may show the job's last files a little late.
     if (left_queue_at_ && (outcome_ || now > *left_queue_at_ + 2)) return Phase::over;
-    if (outcome_ && now > event_at_ + (may_be_slurms_doing() ? 30 : 3)) return Phase::over;
+    if (outcome_ && now > event_at_ + patience()) return Phase::over;
     return job_.id.empty() && has_looked_enough(now) ? Phase::unconfirmed : Phase::going;
   }
 
@@ -79,6 +80,9 @@ class JobWatch {
     return !outcome_ || outcome_->kind == "interrupted" || outcome_->kind == "launcher" || outcome_->kind == "rank";
   }
 
+  /// For how long Slurm's word is awaited once the job's files show its end. COMPLETING hides how the job ended.
+  [[nodiscard]] double patience() const { return state_ == "COMPLETING" ? 300 : may_be_slurms_doing() ? 30 : 3; }
+
   void note_event(double now) {
     event_at_ = now;
     queue_.hurry();
@@ -114,11 +118,16 @@ class JobWatch {
     if (entry != nullptr && job_.id.empty()) adopt_id(entry->id);
     if (entry != nullptr) state_ = entry->state;
     if (entry == nullptr && !is_imposed(state_)) state_.clear();
+    misses_ = entry == nullptr ? misses_ + 1 : 0;
+    // One empty answer may be a slip of a busy controller or of a site's cache.
+    if (misses_ == 1 && !outcome_) return queue_.hurry();
     if (entry == nullptr || entry->has_ended()) {
       left_queue_at_ = left_queue_at_.value_or(now);
-    } else if (!outcome_ && (!has_begun_ || entry->state != "PENDING")) {
-      say(entry->state == "RUNNING" ? entry->state : entry->text());
+      return;
     }
+    left_queue_at_.reset();
+    if (!outcome_ && (!has_begun_ || entry->state != "PENDING"))
+      say(entry->state == "RUNNING" ? entry->state : entry->text());
   }
 
   bool has_looked_enough(double now) {
@@ -143,6 +152,7 @@ class JobWatch {
   bool has_asked_last_ = false;
   double created_ = monotonic_seconds();
   double event_at_ = 0;
+  int misses_ = 0;  ///< answers in a row that lack a job whose id is known
   double last_miss_ = 0;
   std::optional<double> first_miss_;
   std::optional<double> left_queue_at_;
@@ -178,9 +188,13 @@ std::optional<Result> recorded_result(const RunFolder& folder) {
 }
 
 Expected<Result> await_run(const RunFolder& folder, const Environment& env, RunObserver& observer,
-                           const std::function<bool()>& keep_waiting) {
+                           const std::function<bool()>& keep_waiting, const Case* started) {
   if (auto result = recorded_result(folder)) return show_recorded(folder, std::move(*result), observer);
-  SHUNTER_TRY(const StoredCase stored, load_case(folder, env));
+  SHUNTER_TRY(StoredCase stored, load_case(folder));
+  if (started != nullptr) {
+    stored.resolved.secrets = secrets_of(*started, env);
+    stored.knows_secrets = true;
+  }
   RunFollower follower(folder, stored, observer);
   std::optional<JobWatch> job;
   if (auto submission = read_submission(folder)) job.emplace(folder, std::move(*submission), env, observer);

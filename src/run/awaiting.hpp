@@ -12,9 +12,9 @@ std::optional<Result> recorded_result(const RunFolder& folder);
 
 /// Follows a run that something else is running, to its end, and judges it unless that has been done.
 /// `keep_waiting` is called often. When it returns false, or a submission stays unconfirmed, the result is a failure
-/// that says so and is not recorded.
+/// that says so and is not recorded. `started` is the case, if this process started it and so knows its secrets.
 Expected<Result> await_run(const RunFolder& folder, const Environment& env, RunObserver& observer,
-                           const std::function<bool()>& keep_waiting);
+                           const std::function<bool()>& keep_waiting, const Case* started = nullptr);
 
 /// Looks for the job of a submission that is in doubt. Gives a result only if it is not found.
 std::optional<Result> confirm_submission(const RunFolder& folder, const std::string& name, const Environment& env,

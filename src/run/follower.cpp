@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/duration.hpp"
+#include "bind/secrets.hpp"
 #include "history/record.hpp"
 #include "launch/slurm.hpp"
 
@@ -46,13 +47,17 @@ std::optional<FailureCause> diagnose(const RunFolder& folder, const StoredCase& 
   return cause;
 }
 
-/// A program may print its secrets, but a record must not quote them.
-std::string without_secrets(std::string text, const Case& resolved) {
-  constexpr std::size_t shortest = 6;
-  for (const auto& [name, value] : resolved.secrets) {
-    if (value.size() >= shortest) text = replace_all(text, value, fmt::format("${{{}}}", name));
-  }
-  return text;
+/// A reason quotes the log as "LOG:LINE: TEXT" or as "is 'TEXT' at LOG:LINE".
+std::string without_quote(const std::string& reason, std::string_view log) {
+  const auto place = reason.find(fmt::format(" {}:", log));
+  if (place == std::string::npos) return reason;
+  const auto value = reason.find(" is '");
+  const std::string from_place = reason.substr(place, reason.find(": ", place) - place);
+  return (value < place ? reason.substr(0, value) + " has a value at" : reason.substr(0, place)) + from_place;
+}
+
+bool may_quote(const StoredCase& stored, const Outcome& outcome) {
+  return stored.knows_secrets || outcome.is_log_free_of_secrets;
 }
 
 }  // namespace
@@ -120,10 +125,10 @@ void RunFollower::explain_failure(const Outcome& outcome, const Json& ranks, con
   for (const auto& rank : ranks.items()) {
     if (cause->node.empty() && cause->rank == rank["rank"].integer()) cause->node = rank["host"].text();
   }
-  cause->text = without_secrets(cause->text, stored_.resolved);
-  result.cause = to_json(*cause);
   // shunter's own line in the log says no more than its reason does.
   const bool is_own = cause->signature.kind == outcome.kind && cause->text.starts_with("shunter: ");
+  cause->text = may_quote(stored_, outcome) ? redacted(cause->text, stored_.resolved.secrets) : "";
+  result.cause = to_json(*cause);
   if (cause->line > 0 && !is_own) result.reasons.insert(result.reasons.begin(), describe(*cause));
 }
 
@@ -145,7 +150,12 @@ Result RunFollower::finish(Outcome outcome) {
   result.dir = folder_.path();
   result.notes.insert(result.notes.end(), stored_.notes.begin(), stored_.notes.end());
   if (!judge_.ran_well()) explain_failure(outcome, ranks, tail, result);
-  for (auto& reason : result.reasons) reason = without_secrets(reason, resolved);
+  for (auto& reason : result.reasons) {
+    reason = may_quote(stored_, outcome) ? redacted(reason, resolved.secrets)
+                                         : without_quote(reason, base_name(folder_.log()));
+  }
+  if (!may_quote(stored_, outcome) && !result.reasons.empty())
+    result.notes.emplace_back("the log may hold a secret, so it is not quoted");
 
   const Beginning began =
       read_beginning(folder_).value_or(Beginning{stored_.created, read_submission(folder_).value_or(Submission{}).id});

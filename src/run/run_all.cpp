@@ -25,12 +25,15 @@ class Runner {
  public:
   Runner(const std::vector<Case>& cases, const RunOptions& options, const LaunchContext& context,
          Interruptions& interruptions, RunObserver& observer)
-      : options_(options), context_(context), interruptions_(interruptions), observer_(observer) {
+      : options_(options), context_(context), interruptions_(interruptions), observer_(observer), call_(cases) {
     for (const auto& each : cases) slots_.push_back({&each});
   }
 
   Checked<std::vector<Result>> run() && {
-    for (auto& slot : slots_) set_up(slot);
+    for (auto& slot : slots_) {
+      set_up(slot);
+      if (slot.result) call_.settle(*slot.resolved, *slot.result);
+    }
     if (options_.shares_job) submit_together();
     for (auto& slot : slots_) {
       while (!slot.result) advance(slot);
@@ -74,7 +77,8 @@ class Runner {
     std::vector<const Case*> cases;
     cases.reserve(slots.size());
     for (const Slot* slot : slots) cases.push_back(slot->resolved);
-    const auto folders = submit_cases(cases, slots.front()->earlier_attempts, sbatch_options, options_.root, context_);
+    const auto folders =
+        submit_cases(cases, slots.front()->earlier_attempts, call_, sbatch_options, options_.root, context_);
     for (std::size_t i = 0; i < slots.size(); ++i) {
       if (folders) {
         slots[i]->submitted = (*folders)[i];
@@ -162,9 +166,11 @@ class Runner {
     if (is_batch(slot) && !slot.submitted) submit({&slot});
     if (slot.result) return;
     if (slot.submitted) fill_queue();
-    auto result = slot.submitted ? await_run(*slot.submitted, context_.env, observer_, [&] { return keep_waiting(); })
-                                 : run_case(*slot.resolved, slot.earlier_attempts, options_.root, context_,
-                                            interruptions_, observer_);
+    auto result = slot.submitted
+                      ? await_run(
+                            *slot.submitted, context_.env, observer_, [&] { return keep_waiting(); }, slot.resolved)
+                      : run_case(*slot.resolved, slot.earlier_attempts, call_, options_.root, context_, interruptions_,
+                                 observer_);
     if (!result) return give_up(slot, result.error());
     has_started_ = true;
     if (!should_retry(slot, *result)) {
@@ -189,6 +195,7 @@ class Runner {
   const LaunchContext& context_;
   Interruptions& interruptions_;
   RunObserver& observer_;
+  CallRecord call_;
   std::vector<Slot> slots_;
   std::map<std::string, Expected<void>> steps_;
   Strings job_ids_;

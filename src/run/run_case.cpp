@@ -43,10 +43,12 @@ class NewFolders {
 Error first_error(const Errors& errors) { return errors.front(); }
 
 /// `commands` are for people to read. case.json comes last, since it is what makes the folder a run.
-Expected<StoredCase> prepare(const PlannedRun& run, const std::string& commands, const Strings& notes) {
+Expected<StoredCase> prepare(const PlannedRun& run, const std::string& commands, const Strings& notes, CallRecord& call,
+                             const Environment& env) {
   const RunFolder& folder = run.folder;
   StoredCase stored{*run.resolved, {}, notes, std::time(nullptr)};
   stored.resolved.launcher = launcher_of(*run.resolved, run.launch.venue);
+  stored.resolved.secrets = secrets_of(*run.resolved, env);
   SHUNTER_TRY(stored.signatures, read_signature_files(run.resolved->texts("launch.signatures")));
   SHUNTER_CHECK(write_file(folder.job(), resolved_toml(*run.resolved)));
   SHUNTER_CHECK(write_file(folder.command(), fmt::format("cd {}\n{}", shell_quote(absolute_path(".")), commands)));
@@ -58,14 +60,15 @@ Expected<StoredCase> prepare(const PlannedRun& run, const std::string& commands,
   }
   SHUNTER_CHECK(write_file(folder.log(), ""));
   SHUNTER_CHECK(make_directories(folder.placement_reports()));
+  SHUNTER_CHECK(call.write(folder, *run.resolved, notes.size()));
   SHUNTER_CHECK(store_case(folder, stored));
   return stored;
 }
 
 }  // namespace
 
-Expected<Result> run_case(const Case& resolved, const Strings& notes, const std::string& root, LaunchContext context,
-                          Interruptions& interruptions, RunObserver& observer) {
+Expected<Result> run_case(const Case& resolved, const Strings& notes, CallRecord& call, const std::string& root,
+                          LaunchContext context, Interruptions& interruptions, RunObserver& observer) {
   if (resolved.launcher != "none" && !resolved.env.contains("MASTER_PORT")) {
     SHUNTER_TRY(context.port, find_free_port());
   }
@@ -76,7 +79,7 @@ Expected<Result> run_case(const Case& resolved, const Strings& notes, const std:
   SHUNTER_TRY(Launch launch, plan_launch(resolved, folder, context).map_error(first_error));
   SHUNTER_TRY(auto processes, processes_of(resolved, launch, context));
   const PlannedRun run{&resolved, folder, std::move(launch)};
-  SHUNTER_TRY(const StoredCase stored, prepare(run, describe(resolved, run.launch, context), notes));
+  SHUNTER_TRY(const StoredCase stored, prepare(run, describe(resolved, run.launch, context), notes, call, context.env));
   folders.keep();
 
   RunFollower follower(folder, stored, observer);
@@ -98,7 +101,7 @@ Checked<std::vector<PlannedRun>> plan_batch(const std::vector<const Case*>& case
 }
 
 Expected<std::vector<RunFolder>> submit_cases(const std::vector<const Case*>& cases, const Strings& notes,
-                                              const Strings& options, const std::string& root,
+                                              CallRecord& call, const Strings& options, const std::string& root,
                                               const LaunchContext& context) {
   constexpr double usual_confirm_limit = 45;
   NewFolders folders;
@@ -119,7 +122,7 @@ Expected<std::vector<RunFolder>> submit_cases(const std::vector<const Case*>& ca
   SHUNTER_CHECK(note_submission());
   SHUNTER_CHECK(write_file(submission.script, script.text));
   for (const auto& run : runs)
-    SHUNTER_CHECK(prepare(run, fmt::format("sbatch {}\n", shell_quote(submission.script)), notes));
+    SHUNTER_CHECK(prepare(run, fmt::format("sbatch {}\n", shell_quote(submission.script)), notes, call, context.env));
 
   Environment env;
   LaunchContext each_context = context;

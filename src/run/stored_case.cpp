@@ -132,7 +132,7 @@ Expected<void> store_case(const RunFolder& folder, const StoredCase& stored) {
                                               .line());
 }
 
-Expected<StoredCase> load_case(const RunFolder& folder, const Environment& env) {
+Expected<StoredCase> load_case(const RunFolder& folder) {
   SHUNTER_TRY(const Json json, read_json_file(folder.stored_case()));
   if (json["format"].integer() != result_format)
     return fail("it is not in a format that this shunter knows", "use the shunter that started the run",
@@ -150,7 +150,8 @@ Expected<StoredCase> load_case(const RunFolder& folder, const Environment& env) 
   resolved.warnings = texts_of(json["warnings"]);
   resolved.notices = texts_of(json["notices"]);
   resolved.criteria = std::move(*criteria);
-  for (const auto& name : json["secrets"].items()) resolved.secrets[name.text()] = env.text(name.text());
+  for (const auto& name : json["secrets"].items()) resolved.secrets[name.text()] = "";
+  stored.knows_secrets = resolved.secrets.empty();
   for (const auto& key : json["settings"].keys()) {
     const Json& setting = json["settings"][key];
     resolved.settings.set(

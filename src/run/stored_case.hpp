@@ -11,12 +11,13 @@ struct StoredCase {
   std::vector<SignatureFile> signatures{};
   Strings notes{};
   std::time_t created = 0;
+  bool knows_secrets = true;  ///< their values, which only the shunter that started the run does
 };
 
 /// Of the secrets it writes the names alone.
 Expected<void> store_case(const RunFolder& folder, const StoredCase& stored);
 
-/// Secrets get their values from `env`.
-Expected<StoredCase> load_case(const RunFolder& folder, const Environment& env);
+/// A variable of the same name may hold another value by now, so the secrets are left without one.
+Expected<StoredCase> load_case(const RunFolder& folder);
 
 }  // namespace shunter

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "bind/secrets.hpp"
 #include "machine/read.hpp"
 
 namespace shunter {
@@ -162,14 +163,8 @@ std::vector<BuildReport> merge_build_reports(std::vector<BuildReport> reports) {
 }
 
 std::string without_secrets(std::string_view text, const Environment& env) {
-  constexpr std::size_t shortest_secret = 4;
-  Strings secrets;
-  for (const auto& name : env.names()) {
-    if (sounds_secret(name) && env.text(name).size() >= shortest_secret) secrets.emplace_back(env.text(name));
-  }
-  std::sort(secrets.begin(), secrets.end(), [](const auto& a, const auto& b) { return a.size() > b.size(); });
-  std::string clean(text);
-  for (const auto& secret : secrets) clean = replace_all(clean, secret, "***");
+  constexpr std::size_t shortest = 4;
+  const std::string clean = redacted(text, secrets_in(env, sounds_secret), shortest, "***");
   Strings kept;
   for (const auto word : words(clean)) {
     std::string each(word);

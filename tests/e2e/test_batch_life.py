@@ -1,0 +1,210 @@
+"""The life of batch jobs and of the calls that made them, with stand-ins for Slurm's clients."""
+
+import json
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness import BIND, call, log_of, run_case, shunter, shunter_json, wait_until, write_job
+from slurm_jobs import SLURM, TIMED_OUT, calls_of, cases_of, record_of, rendered, slurm_job, stand_ins, start
+
+TOKEN = "hf_0123456789abcdefghijklmnopqrstuvwxyz"
+FORGOTTEN = "echo 'Invalid job id specified' >&2; exit 1"
+RUN_AT_ONCE = 'SLURM_JOB_ID=7 bash "${@: -1}" &>/dev/null; echo 7'
+PREFLIGHT = '[[ $1 = --version ]] || exec "${@: -3}"'
+ONCE = "launch.launcher = 'none'\n"
+THREE_CASES = ONCE + "matrix.env.N = [1, 2, 3]\n"
+
+
+def one_node(**scripts):
+    """A Slurm that has run a job, and forgotten it, by the time that sbatch returns."""
+    return stand_ins(**{"sbatch": RUN_AT_ONCE, "srun": PREFLIGHT, "squeue": FORGOTTEN, "sacct": "exit 1"} | scripts)
+
+
+def listed(state):
+    return f"echo '7|{state}|N/A|None|test|x'"
+
+
+def answers(*scripts):
+    """A squeue that gives these in turn, and the last from then on."""
+    numbered = "".join(f"{n}) {script};; " for n, script in enumerate(scripts[:-1], 1))
+    return f"case $(wc -l < stand-ins/squeue.calls) in {numbered} *) {scripts[-1]};; esac"
+
+
+def verdicts(cases):
+    return [case["verdict"] for case in cases]
+
+
+def test_wait_judges_the_whole_call_of_a_killed_run():
+    job = slurm_job("[ $N != 1 ] && touch ready && sleep 300", THREE_CASES, nodes=1)
+    run = start("run", job)
+    wait_until(Path("ready").exists)
+    run.kill()
+    run.communicate()
+    for _ in range(2):
+        cases = shunter_json("wait", status=1)["cases"]
+        assert verdicts(cases) == ["fail"] * 3
+        assert cases[0]["exit_code"] == 1 and "never began" in cases[2]["reasons"][0]
+
+
+def test_wait_fails_for_cases_that_were_never_submitted():
+    env = one_node(sbatch=f"{RUN_AT_ONCE}; kill -HUP $PPID")
+    run = start("run", slurm_job(["true"], THREE_CASES, nodes=1), *SLURM, "--max-jobs=1", env=env)
+    cases_of(run, 1)
+    cases = shunter_json("wait", env=env, status=1)["cases"]
+    assert verdicts(cases) == ["pass", "fail", "fail"]
+    assert shunter_json("wait", cases[0]["dir"], env=env)["verdict"] == "pass"
+
+
+def test_wait_gives_the_same_verdict_again_and_leaves_earlier_calls_out():
+    env = one_node()
+    bad, good = (slurm_job([word], ONCE, nodes=1, path=f"{word}.toml") for word in ("false", "true"))
+    Path(bad).write_text(Path(bad).read_text().replace('"test"', '"bad"'))
+    shunter("run", bad, good, *SLURM, "--detach", env=env)
+    for _ in range(2):
+        assert verdicts(shunter_json("wait", env=env, status=1)["cases"]) == ["fail", "pass"]
+    shunter("run", good)
+    assert verdicts(shunter_json("wait", env=env)["cases"]) == ["pass"]
+    for path in Path().glob("shunter-runs/*/call.json"):  # as earlier releases left them
+        path.unlink()
+    assert len(shunter_json("wait", env=env, status=None)["cases"]) == 1
+
+
+def test_wait_follows_a_call_that_is_still_going():
+    run = start("run", slurm_job("touch ready; until [ -e go ]; do sleep 0.05; done", THREE_CASES, nodes=1))
+    wait_until(Path("ready").exists)
+    run.send_signal(signal.SIGSTOP)
+    Path("said").unlink()
+    waiter = start("wait")
+    wait_until(lambda: Path("said").read_text())
+    Path("go").touch()
+    run.send_signal(signal.SIGCONT)
+    assert cases_of(waiter, 0) == cases_of(run, 0)
+
+
+def test_no_part_of_a_secret_is_quoted_even_if_the_job_does_not_name_it():
+    script = 'printf "$HF_TOKEN %020d FATAL %052d $HF_TOKEN\\n" 0 0; printf "%0225d $HF_TOKEN\\n" 0; exit 1'
+    case = run_case(write_job(script, "sanity.forbid = ['FATAL']", ranks=1), env={"HF_TOKEN": TOKEN}, status=1)
+    shunter("report", "--html", "report.html", status=None)
+    assert TOKEN[:8] not in Path("report.html").read_text()
+    assert case["cause"]["text"].endswith("0 ${HF_TOKEN}...")
+    assert case["reasons"][-1].endswith(f": ${{HF_TOKEN}} {0:020} FATAL {0:052} ${{HF_TOKEN}}...")
+
+
+@pytest.mark.parametrize("waiters", [{}, {"HF_TOKEN": "another-token"}])
+def test_wait_quotes_only_a_log_that_the_job_found_free_of_secrets(waiters):
+    env = one_node()
+    rest = (
+        ONCE + "sanity.forbid = ['memory']\nmetrics.m.pattern = 'memory (.*)'\nmatrix.env.SHOWN = ['HF_TOKEN', 'SHOWN']"
+    )
+    job = slurm_job("echo CUDA out of memory $(printenv $SHOWN); exit 1", rest, nodes=1)
+    shunter("run", job, *SLURM, "--detach", env=env | {"HF_TOKEN": TOKEN})
+    leaky, clean = shunter_json("wait", "--junit", "junit.xml", env=env | waiters, status=1)["cases"]
+    assert (leaky["cause"]["kind"], leaky["cause"]["line"], leaky["cause"]["text"]) == ("out-of-memory", 1, None)
+    assert TOKEN[:8] not in json.dumps(record_of(leaky)) + Path("junit.xml").read_text()
+    assert clean["cause"]["text"] == "CUDA out of memory SHOWN"
+
+
+def test_one_empty_answer_does_not_end_a_job():
+    """The job runs during the fifth call, later than a verdict on the first would come."""
+    late = f"SLURM_JOB_ID=7 bash shunter-runs/*/job.sbatch &>/dev/null; {listed('COMPLETED')}"
+    env = one_node(sbatch="echo 7", squeue=answers("true", *[listed("PENDING")] * 3, late))
+    run_case(slurm_job(["true"], ONCE, nodes=1), *SLURM, env=env)
+
+
+def test_a_job_that_is_completing_may_yet_turn_out_cancelled():
+    """The fourth answer after the job's end comes later than a job that is merely slow to leave is waited for."""
+    squeue = f"""[ -e shunter-runs/*/outcome.json ] && echo >> asked
+        if [[ -e asked && $(wc -l < asked) -ge 4 ]]; then {listed("CANCELLED")}; else {listed("COMPLETING")}; fi"""
+    env = one_node(sbatch="echo 7", squeue=squeue)
+    shunter("run", slurm_job(["true"], ONCE, nodes=1), *SLURM, "--detach", env=env)
+    waiter = start("wait", env=env)
+    wait_until(lambda: "COMPLETING" in Path("said").read_text())
+    call("bash", *Path().glob("shunter-runs/*/job.sbatch"), env=env | {"SLURM_JOB_ID": 7})
+    assert "Slurm ended the job: CANCELLED" in cases_of(waiter, 1)[0]["reasons"]
+
+
+def test_an_unreadable_answer_is_no_answer():
+    env = one_node(sbatch="echo 7", squeue="echo '7 PENDING Priority'", scancel="true")
+    job = slurm_job(["true"], ONCE, nodes=1)
+    shunter("run", job, *SLURM, "--detach", env=env)
+    assert shunter_json("status", env=env)["runs"][0]["state"] == "unknown"
+    shunter("cancel", env=env)
+    assert calls_of("scancel") == ["7"]
+    stand_ins(squeue="echo '7|RUNNING|N/A|None|other|/reused/id'")
+    shunter("cancel", env=env)
+    assert calls_of("scancel") == ["7"]
+    run_case(job, *SLURM, env=one_node(squeue="echo '7 RUNNING None'"))
+
+
+@pytest.mark.parametrize("sbatch", ["echo 7", f"echo '{TIMED_OUT}' >&2; exit 1"])
+def test_a_job_that_never_started_has_no_nodes(sbatch):
+    env = one_node(sbatch=sbatch, scancel="true")
+    shunter("run", slurm_job(["true"], "slurm.confirm_limit = '0.1s'"), *SLURM, "--detach", env=env, status=None)
+    shunter("cancel", env=env)
+    assert record_of(shunter_json("wait", env=env, status=1)["cases"][0])["nodes"] == []
+
+
+def test_a_refusal_that_sounds_like_a_lost_connection_is_a_refusal():
+    env = stand_ins(sbatch="echo 'sbatch: error: invalid partition specified: interconnection' >&2; exit 1")
+    assert "Slurm refused" in shunter("run", slurm_job(["true"]), *SLURM, env=env, status=2).stderr
+
+
+def test_an_allocation_needs_a_cpu_for_each_rank_on_the_nodes_that_are_used():
+    inside = stand_ins(srun="true") | {"SLURM_JOB_ID": 1, "SLURM_JOB_NUM_NODES": 3}
+    job = slurm_job(["true"], ranks=2)
+    for cpus in ("3,1,4", "1(x3)"):
+        done = shunter("run", job, *SLURM, env=inside | {"SLURM_JOB_CPUS_PER_NODE": cpus}, status=2)
+        assert "salloc --nodes=2 --ntasks-per-node=2" in done.stderr
+    assert "srun" in rendered(job, env=inside | {"SLURM_JOB_CPUS_PER_NODE": "2(x2),1"})
+
+
+def test_ranks_that_are_dealt_unevenly_fail_the_run():
+    srun = """[[ $1 = --version ]] && exit
+        [[ $* = *--preflight* ]] && places='0:0 1:0' || places='0:0 0:1 0:2 1:0'
+        export SLURM_PROCID=0 SLURM_NTASKS=4 SLURM_STEP_ID=0 SLURM_STEP_TASKS_PER_NODE=3,1
+        for at in $places; do
+          SLURM_NODEID=${at%:*} SLURMD_NODENAME=n${at%:*} SLURM_LOCALID=${at#*:} "${@: -3}"
+          ((SLURM_PROCID += 1))
+        done"""
+    case = run_case(slurm_job(["true"], ranks=2), *SLURM, env=one_node(srun=srun), status=1)
+    assert case["reasons"] == ["the launcher put 3 ranks on n0, not 2"]
+
+
+def test_under_mpirun_a_rank_gets_the_gpus_that_srun_gives_its_node():
+    env = one_node(
+        srun=f"export SLURM_STEP_GPUS=0,1 CUDA_VISIBLE_DEVICES=0,1; unset ZE_AFFINITY_MASK; {PREFLIGHT}",
+        mpirun="""export CUDA_VISIBLE_DEVICES=2,3 ZE_AFFINITY_MASK=2,3
+            OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_LOCAL_RANK=0 OMPI_COMM_WORLD_LOCAL_SIZE=1 "${@: -3}" """,
+    )
+    job = slurm_job('echo "gpus $CUDA_VISIBLE_DEVICES/$ZE_AFFINITY_MASK."', "launch.launcher = 'mpirun'", nodes=1)
+    assert "gpus 0,1/." in log_of(run_case(job, *SLURM, env=env))
+
+
+def script_job(directives, rest=""):
+    Path("a.sbatch").write_text(f"#!/bin/sh\n#SBATCH {directives}\ncommand -v shunter-bind\n")
+    Path("job.toml").write_text(f"name = 's'\nscript = 'a.sbatch'\n{rest}")
+    return "job.toml"
+
+
+def test_a_script_that_exports_nothing_finds_the_wrapper_and_is_not_left_without_its_secrets():
+    bare = f'env -i PATH="$PWD/stand-ins:{Path(shutil.which("sh")).parent}" {RUN_AT_ONCE}'
+    assert str(BIND) in log_of(run_case(script_job("--export=NONE"), *SLURM, env=one_node(sbatch=bare)))
+    secret = {"env": {"HF_TOKEN": TOKEN}}
+    done = shunter(
+        "run", script_job("--export NONE", "secrets = ['HF_TOKEN']"), *SLURM, "--dry-run", status=2, **secret
+    )
+    assert "a.sbatch:2: with --export=NONE the secret HF_TOKEN" in done.stderr
+    assert "--export=A,HF_TOKEN" in rendered(script_job("--export=A,HF_TOKEN", "secrets = ['HF_TOKEN']"), **secret)
+
+
+def test_a_scripts_error_file_is_warned_of():
+    assert "not to the --error file" in shunter("run", script_job("-e a.err"), *SLURM, "--dry-run").stderr
+
+
+def test_abbreviated_options_are_known():
+    assert "cannot follow" in shunter("run", script_job("--arr=1-2"), *SLURM, "--dry-run", status=2).stderr
+    job = slurm_job(["true"], "slurm.options = ['--arr=1-2', '--outp=x', '--time-min=1', '--wait-all-nodes=1']")
+    assert shunter("run", job, *SLURM, "--dry-run", status=2).stderr.count("cannot be given") == 2

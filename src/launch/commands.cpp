@@ -101,6 +101,9 @@ class Planner {
     const auto names = split(exported, ',');
     if (lower(names.empty() ? "all" : names.front()) == "all") return {};
     launch_.lost_folder = parent_path(context_.wrapper_path);
+    // The script's sruns pass on the same list, and look for their program on the PATH that they pass on.
+    const bool is_empty_list = lower(exported) == "none" || lower(exported) == "nil";
+    launch_.env["SLURM_EXPORT_ENV"] = is_empty_list ? "PATH" : exported + ",PATH";
     for (const auto& secret : case_.secrets) {
       if (std::find(names.begin(), names.end(), secret.first) != names.end()) continue;
       return fail(

@@ -132,7 +132,7 @@ void RunFollower::explain_failure(const Outcome& outcome, const Json& ranks, con
   if (cause->line > 0 && !is_own) result.reasons.insert(result.reasons.begin(), describe(*cause));
 }
 
-Result RunFollower::finish(Outcome outcome) {
+Result RunFollower::finish(const Outcome& outcome) {
   log_.close();
   while (follow(true)) {
   }

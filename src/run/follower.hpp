@@ -19,7 +19,7 @@ class RunFollower {
   bool follow(bool has_ended = false);
 
   /// Judges the whole log, and writes the record. The caller holds the folder's lock.
-  Result finish(Outcome outcome);
+  Result finish(const Outcome& outcome);
 
  private:
   bool show_placement(bool has_ended);

@@ -261,3 +261,26 @@ RANK=0; """ + HELD + "exit 5\n")  # fmt: skip
     assert (case["exit_code"], case["metrics"]["speed"]["value"]) == (5, 4)
     assert "mine 4\n" in log_of(case) and "warned\n" in log_of(case)
     assert log_of(case) in Path("mine.out").read_text()
+
+
+def test_an_allocation_with_too_few_cpus_on_a_node_is_refused():
+    job = slurm_job(["true"], ranks=2)
+    assert "--ntasks-per-node=2" in call("salloc", "-N2", "-n4", SHUNTER, "run", job, *SLURM, status=2).stderr
+    call("salloc", "-N2", "--ntasks-per-node=2", SHUNTER, "run", job, *SLURM)
+
+
+def test_under_mpich_each_node_sees_the_gpus_that_slurm_gave_it():
+    call("sbatch", "--nodelist=node1", "--gres=gpu:1", "--wrap", "RANK=0; " + HELD)
+    wait_for_ranks(1)
+    rest = "slurm = { gres = 'gpu:2', cpus_per_node = 2 }\nlaunch = { launcher = 'mpirun', program = 'mpirun.mpich' }"
+    try:
+        log = log_of(run_case(slurm_job("echo $(hostname) $CUDA_VISIBLE_DEVICES", rest), *SLURM))
+    finally:
+        Path("go").touch()
+    assert sorted(re.findall(r"^\d: (node\d .*)", log, re.M)) == ["node1 1,2", "node2 0,1"]
+
+
+def test_a_script_that_exports_nothing_can_still_bind_its_ranks():
+    Path("a.sbatch").write_text("#!/bin/bash\n#SBATCH --export=NONE\nsrun shunter-bind -- /bin/echo speed: 1\n")
+    Path("job.toml").write_text("name = 's'\nscript = 'a.sbatch'\n" + SPEED)
+    assert run_case("job.toml", *SLURM)["metrics"]["speed"]["value"] == 1

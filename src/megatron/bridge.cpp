@@ -25,6 +25,13 @@ Rule assuming_defaults(Rule rule) {
   return rule;
 }
 
+/// A file that gives heads and query groups is checked for them, though it does not say that it has no latent
+/// attention.
+Rule assuming_plain_attention(Rule rule) {
+  rule.when = replace_all(rule.when, "not model.multi_latent_attention", "not assumed.model.multi_latent_attention");
+  return rule;
+}
+
 /// Bridge copies each field of mixed_precision over the field of that name in three sections.
 std::vector<RuleChange> apply_mixed_precision(const Rule& rule, BridgeFacts& facts) {
   std::vector<RuleChange> changes;
@@ -92,7 +99,7 @@ RuleList bridge_rules() {
     Rules rules;
     for (const auto* folder : {"ddp", "optimizer", "model"}) {
       for (const auto& rule : built_in_rules(folder))
-        rules.push_back(rule.require.empty() ? assuming_defaults(rule) : rule);
+        rules.push_back(rule.require.empty() ? assuming_defaults(rule) : assuming_plain_attention(rule));
     }
     return rules;
   }();

@@ -268,8 +268,7 @@ bridge.validation.old-eval-iters: {file: {train: {eval_iters: 7}}, gives: {valid
 bridge.validation.old-eval-interval: {file: {train: {eval_interval: 7}}, gives: {validation.eval_interval: 7}}
 bridge.validation.old-skip-train: {file: {train: {skip_train: true}}, gives: {validation.skip_train: true}}
 
-bridge.fsdp.both-kinds: {file: {dist: {use_megatron_fsdp: true, use_torch_fsdp2: true}}}
-bridge.fsdp.both-kinds-by-ddp: {file: {ddp: {use_megatron_fsdp: true}, dist: {use_torch_fsdp2: true}}}
+bridge.fsdp.both-kinds: {file: {ddp: {use_megatron_fsdp: true}, dist: {use_torch_fsdp2: true}}}
 bridge.fsdp.on-in-both: {file: {ddp: {use_megatron_fsdp: true}}, gives: {dist.use_megatron_fsdp: true}}
 bridge.fsdp.distributed-optimizer:
   file: {ddp: {use_megatron_fsdp: true}}
@@ -297,10 +296,8 @@ bridge.fsdp.weight-hashes:
     train: {check_weight_hash_across_dp_replicas_interval: 5}}
 bridge.fsdp.rank-order: {file: {dist: {use_megatron_fsdp: true, use_tp_pp_dp_mapping: true}}}
 bridge.fsdp.off-needs-buffer-reuse:
-  file: {mixed_precision: {fp8_param_gather: true, fp8_recipe: mxfp8, reuse_grad_buf_for_mxfp8_param_ag: false},
-    ddp: {use_megatron_fsdp: false}}
-bridge.fsdp.likely-needs-buffer-reuse:
   file: {mixed_precision: {fp8_param_gather: true, fp8_recipe: mxfp8, reuse_grad_buf_for_mxfp8_param_ag: false}}
+bridge.fsdp.likely-needs-buffer-reuse: {file: {mixed_precision: {fp8_param_gather: true, fp8_recipe: mxfp8}}}
 bridge.fsdp.format-needs-it:
   file: {dist: {use_megatron_fsdp: false}, checkpoint: {save: out, ckpt_format: fsdp_dtensor}}
 
@@ -419,3 +416,5 @@ bridge.startup.optimizer-instances: {file: {ddp: {num_distributed_optimizer_inst
 bridge.startup.decentralised-levels:
   file: {dist: {use_decentralized_pg: true}, model: {hierarchical_context_parallel_sizes: [2, 2]}}
 bridge.startup.likely-uneven-stages: {file: {model: {num_layers: 30, pipeline_model_parallel_size: 4}}}
+bridge.startup.experts-per-rank: {file: {model: {num_moe_experts: 6, expert_model_parallel_size: 4}}}
+bridge.startup.sequence-length: {file: {model: {seq_length: 0}}}

@@ -62,3 +62,9 @@ def test_what_is_no_configuration_is_exit_2():
     for text, cause in (("", "empty"), ("services: {}", "not a Megatron-Bridge"), ("#" * (2 << 20), "limit of 1")):
         Path("a.yaml").write_text(text)
         assert cause in shunter("check", "a.yaml", status=2).stderr
+
+
+def test_heads_and_query_groups_alone_are_enough_to_check_them():
+    Path("heads.yaml").write_text("model: {num_attention_heads: 32, num_query_groups: 5}")
+    (problem,) = shunter_json("check", "heads.yaml", status=1)["problems"]
+    assert problem["rule"] == "attention.heads-per-group"

@@ -189,8 +189,12 @@ class Rewriter {
       if (file.fault) return fail(fmt::format("{}: {}", file.fault->place, file.fault->message));
       if (const Strings problems = problems_of(models_.tree, file); !problems.empty()) return fail(problems.front());
       const Easyconfig* toolchain = models_.tree.find(file.toolchain);
-      if (toolchain == nullptr && !file.toolchain.is_system())
-        return fail(fmt::format("the toolchain {} has no easyconfig", file.toolchain.label()));
+      if (toolchain == nullptr && !file.toolchain.is_system()) {
+        std::string problem = fmt::format("the toolchain {} has no easyconfig", file.toolchain.label());
+        // The base's own is as good as the base: whoever built that has it, perhaps in a tree that was not given.
+        if (file.toolchain != models_.target.toolchain) return fail(std::move(problem));
+        if (&file == &config) notes_.to_review.push_back(problem + " in these trees");
+      }
       if (seen.insert(toolchain).second) open.push_back(toolchain);
       for (const auto& each : file.dependencies) {
         if (seen.insert(each.file).second) open.push_back(each.file);

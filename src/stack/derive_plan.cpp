@@ -88,7 +88,7 @@ std::vector<const StackDependency*> choose_packages(const DeriveModels& models, 
       chosen.push_back(&each);
     } else if (!names_in_suffix(donor, each.name)) {
       notes.to_review.push_back(
-          fmt::format("{} needs {}, which was taken to be for its other base", donor.file_name(), each.name));
+          fmt::format("{} needs {}, which was left out as it may be for another base", donor.file_name(), each.name));
     }
   }
   const Easyconfig* old_base = layout.dependency(models.target.name)->file;
@@ -151,12 +151,13 @@ class BuildChooser {
       if (same != nullptr && same->file != nullptr && !same->file->fault)
         found.push_back({&model, same->file, because});
     };
+    if (!model.is_build_only) add_from(target, "as the base is built with");
     for (const Builds& files : {Builds{models_.of_version, models_.layout}, models_.addons}) {
       for (const Easyconfig* each : files) {
         if (each->toolchain == target.toolchain) add_from(*each, "as in its other files for this toolchain");
       }
     }
-    add_from(target, "as the base is built with");
+    if (model.is_build_only) add_from(target, "as the base is built with");
     const auto& order = models_.tree.hierarchy(target.toolchain).order;
     Builds others = models_.tree.builds_of(model.name);
     std::erase_if(others, [&](const Easyconfig* each) {
@@ -193,6 +194,15 @@ Strings suffix_pieces(std::string_view suffix) {
 Strings::iterator find_alike(Strings& pieces, const std::string& piece) {
   const auto head = [](const std::string& text) { return text.substr(0, text.find('-', 1)); };
   return std::find_if(pieces.begin(), pieces.end(), [&](const std::string& each) { return head(each) == head(piece); });
+}
+
+/// A suffix may shorten its base's name, as "-torch-1.2" and "-torch1.2" do for PyTorch.
+std::string with_base_version(const std::string& piece, const StackDependency& old, const Easyconfig& target) {
+  constexpr std::size_t shortest_name = 3;
+  if (!piece.starts_with('-') || piece.size() <= old.version.size() || !piece.ends_with(old.version)) return piece;
+  const std::string head = piece.substr(0, piece.size() - old.version.size());
+  const std::string name = lower(head.substr(1, head.size() - (head.ends_with('-') ? 2 : 1)));
+  return name.size() >= shortest_name && contains(lower(target.name), name) ? head + target.version : piece;
 }
 
 }  // namespace
@@ -255,6 +265,8 @@ std::string plan_suffix(const DeriveModels& models, const std::vector<WantedDepe
     if (find_alike(pieces, piece) == pieces.end() && find_alike(of_old_base, piece) == of_old_base.end())
       pieces.insert(piece.starts_with("-CUDA-") ? pieces.begin() : pieces.end(), piece);
   }
+  for (auto& piece : pieces)
+    piece = with_base_version(piece, *models.layout->dependency(models.target.name), models.target);
   // The closing hyphen keeps 1.1 from matching 1.12.
   std::string suffix = join(pieces, "") + "-";
   for (const auto& each : wanted) {

@@ -197,3 +197,14 @@ def test_the_switches_of_a_build_with_cuda_stay_out_also_behind_a_variable():
     more = rest.format(1) + " + [('lens', '1', {'installopts': 'USE_CUDA=1'})]"
     add("tree", "Eye", "2", "foss/2022a", "-CUDA-11.7", run, rest=more)
     assert "is for a GPU" in shunter(*only, status=1).stdout.replace("\n ", "")
+
+
+@pytest.mark.parametrize("suffix", ["-base-{}", "-Base{}"])
+def test_a_bare_tree_with_a_shortened_suffix_and_a_package_that_the_base_only_builds_with(suffix):
+    for version, yaml in (("1.0", "5"), ("2.0", "6")):
+        add("bare", "YAML", yaml, "own/1")
+        add("bare", "toybase", version, "own/1", build=f"('YAML', '{yaml}')")
+    add("bare", "Add", "1", "own/1", suffix.format("1.0"), "('toybase', '1.0'), ('YAML', '5')")
+    done = shunter("stack", "derive", "Add", "--version", "1", "--for", "toybase", "--tree", "bare", "--out", "out")
+    assert "('YAML', '6')" in Path("out", f"Add-1-own-1{suffix.format('2.0')}.eb").read_text()
+    assert "own/1 has no easyconfig" in " ".join(done.stdout.split())

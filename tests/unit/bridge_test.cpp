@@ -226,7 +226,7 @@ TEST(BridgeFile, FaultsOfNamesAndTypesComeWithAFix) {
 
 TEST(BridgeFile, InterpolationsAreFollowedButNeverCalled) {
   EXPECT_EQ(rules_of(checked("model: {seq_length: 0}\ndataset:\n  seq_length: ${model.seq_length}")),
-            Strings{"bridge.dataset.length"});
+            (Strings{"bridge.dataset.length", "bridge.startup.sequence-length"}));
   const CheckReport report = checked("train:\n  micro_batch_size: ${oc.env:N}\n  train_iters: ${train.train_iters}");
   EXPECT_EQ(rules_of(report), Strings());
   EXPECT_TRUE(contains(report.notes.at(0), "train.micro_batch_size, train.train_iters"));

@@ -4,26 +4,13 @@
 #include "base/files.hpp"
 #include "base/table.hpp"
 #include "bind/wrapper.hpp"
-#include "cli/subcommand.hpp"
+#include "cli/tools.hpp"
 #include "version.hpp"
 
 namespace shunter {
 namespace {
 
 using Count = Parameter::Count;
-
-Subcommands subcommands() {
-  const Subcommands jobs{run_subcommand(), explain_subcommand(), judge_subcommand()};
-  const Subcommands placement{topo_subcommand(), plan_subcommand(), audit_subcommand(), probe_subcommand(),
-                              rank_subcommand()};
-  Subcommands all;
-  for (const auto& group :
-       {Subcommands{init_subcommand()}, site_subcommands(), checking_subcommands(), Subcommands{rules_subcommand()},
-        jobs, control_subcommands(), history_subcommands(), tune_subcommands(), stack_subcommands(), placement}) {
-    all.insert(all.end(), group.begin(), group.end());
-  }
-  return all;
-}
 
 bool takes_the_rest(const Parameter& parameter) { return parameter.name == "--"; }
 bool is_option(const Parameter& parameter) { return parameter.name.starts_with('-'); }
@@ -40,7 +27,7 @@ std::string overview(const std::vector<Subcommand>& all) {
   for (const auto& each : all) {
     if (!each.summary.empty()) rows.push_back({each.name, each.summary});
   }
-  rows.push_back({"bind", "Bind this rank and run a program (the same as shunter-bind)"});
+  rows.push_back({"bind", std::string(bind_summary)});
   return fmt::format(
       "shunter takes a distributed GPU training job from one file to a verdict.\n\n"
       "Usage: shunter COMMAND [ARGUMENTS]\n\n{}\n"
@@ -49,20 +36,11 @@ std::string overview(const std::vector<Subcommand>& all) {
 }
 
 std::string help(const Subcommand& command) {
-  std::string usage = "Usage: shunter " + command.name;
-  std::string rest;
   std::vector<Strings> rows;
-  for (const auto& parameter : command.parameters) {
-    const std::string spelled =
-        replace_all(parameter.name, ",", ", ") + (parameter.value_name.empty() ? "" : " ") + parameter.value_name;
-    rows.push_back({spelled, parameter.help});
-    if (takes_the_rest(parameter)) rest = fmt::format(" [{}...]", spelled);
-    if (is_option(parameter) && !is_required(parameter)) continue;
-    const std::string shown = spelled + (repeats(parameter) ? "..." : "");
-    usage += is_required(parameter) ? " " + shown : fmt::format(" [{}]", shown);
-  }
+  rows.reserve(command.parameters.size());
+  for (const auto& parameter : command.parameters) rows.push_back({spelling_of(parameter), parameter.help});
   std::string text =
-      fmt::format("{}\n{}.\n\n{}", wrap(fmt::format("{} [OPTIONS]{}", usage, rest), "", "         "),
+      fmt::format("{}\n{}.\n\n{}", wrap("Usage: " + usage_of(command), "", "         "),
                   command.summary.empty() ? "For shunter's own use" : command.summary, format_table(rows, "  "));
   if (!command.examples.empty()) text += fmt::format("\nExamples:\n  {}\n", join(command.examples, "\n  "));
   return text;
@@ -148,8 +126,38 @@ int show_group(const Subcommands& group, const Strings& words) {
 
 }  // namespace
 
+Subcommands all_subcommands() {
+  const Subcommands jobs{run_subcommand(), explain_subcommand(), judge_subcommand()};
+  const Subcommands placement{topo_subcommand(), plan_subcommand(), audit_subcommand(), probe_subcommand(),
+                              rank_subcommand()};
+  const Subcommands tools{doctor_subcommand(), schema_subcommand(), completion_subcommand(), manual_subcommand()};
+  Subcommands all;
+  for (const auto& group : {Subcommands{init_subcommand()}, site_subcommands(), checking_subcommands(),
+                            Subcommands{rules_subcommand()}, jobs, control_subcommands(), history_subcommands(),
+                            tune_subcommands(), stack_subcommands(), placement, tools}) {
+    all.insert(all.end(), group.begin(), group.end());
+  }
+  return all;
+}
+
+std::string spelling_of(const Parameter& parameter) {
+  return replace_all(parameter.name, ",", ", ") + (parameter.value_name.empty() ? "" : " ") + parameter.value_name;
+}
+
+std::string usage_of(const Subcommand& command) {
+  std::string usage = "shunter " + command.name;
+  std::string rest;
+  for (const auto& parameter : command.parameters) {
+    if (takes_the_rest(parameter)) rest = fmt::format(" [{}...]", spelling_of(parameter));
+    if (is_option(parameter) && !is_required(parameter)) continue;
+    const std::string shown = spelling_of(parameter) + (repeats(parameter) ? "..." : "");
+    usage += is_required(parameter) ? " " + shown : fmt::format(" [{}]", shown);
+  }
+  return fmt::format("{} [OPTIONS]{}", usage, rest);
+}
+
 int dispatch(const Strings& words, const Environment& env) {
-  const auto all = subcommands();
+  const auto all = all_subcommands();
   if (words.empty()) {
     write_err(overview(all));
     return exit_bad_input;

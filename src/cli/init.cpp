@@ -8,7 +8,7 @@ namespace {
 constexpr std::string_view job_file = "/job.toml";
 
 const std::vector<EmbeddedFile>& shipped_files() {
-  static const std::vector<EmbeddedFile> files {
+  static const std::vector<EmbeddedFile> files{
 #include "data/examples.inc"
 #include "data/jobs.inc"
   };
@@ -66,8 +66,8 @@ Expected<int> init(const Arguments& arguments, const Environment&) {
   }
   SHUNTER_CHECK(print(arguments.has("--json")
                           ? Json::object({{"files", paths}}).pretty()
-                          : fmt::format("Wrote {}\nRead it, then: shunter run {} --dry-run\n", join(paths, ", "),
-                                        shell_quote(fmt::format("{}{}", folder, job_file)))));
+                          : fmt::format("Wrote {}\nRead it, then: shunter run {} --dry-run [--site SITE]\n",
+                                        join(paths, ", "), shell_quote(fmt::format("{}{}", folder, job_file)))));
   return exit_good;
 }
 

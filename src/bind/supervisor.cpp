@@ -126,6 +126,15 @@ void restore_secrets(Environment& env) {
   }
 }
 
+/// For a PyTorch image pyxis copies srun's ranks but not its sizes, which would pass for another launcher's.
+void forget_copied_ranks(Environment& env) {
+  if (env.has_text("LOCAL_WORLD_SIZE") || !env.has_text("SLURM_LOCALID") ||
+      env.text("LOCAL_RANK") != env.text("SLURM_LOCALID"))
+    return;
+  env.unset("RANK");
+  env.unset("LOCAL_RANK");
+}
+
 }  // namespace
 
 std::optional<RankExit> parse_rank_exit(std::string_view line) {
@@ -141,6 +150,7 @@ Expected<int> supervise_rank(const RunFiles& files, const std::string& wrapper_p
   const int parent = getppid();
   SignalQueue signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ});
   adopt_orphans();
+  if (!once) forget_copied_ranks(env);
   SHUNTER_TRY(const auto identity, once ? std::nullopt : identify(env));
   if (!once && !identity)
     return fail("the launcher set no rank variables that shunter knows", "see docs/binding.md for the launchers");

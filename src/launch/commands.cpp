@@ -49,6 +49,9 @@ class Planner {
 
   Checked<Launch> plan() && {
     for (const auto& [name, value] : case_.env) variables_[name] = value.filled(names_);
+    // That is where Apptainer puts the GPU driver's libraries.
+    if (variables_.contains("LD_LIBRARY_PATH") && container_engine(case_) == "apptainer")
+      variables_["LD_LIBRARY_PATH"].add_literal(":/.singularity.d/libs");
     for (const auto& word : case_.command) command_.push_back(word.filled(names_));
     SHUNTER_TRY(const TunerSetup tuner, plan_tuner(case_, folder_, context_));
     add_tuner(tuner);

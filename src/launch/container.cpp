@@ -70,6 +70,17 @@ std::string edf_text(const Case& resolved, const std::string& image, const Strin
   return text;
 }
 
+/// Apptainer passes on the host's devices by itself, but not NVIDIA's driver libraries. Without them a program may
+/// quietly run on the CPU; where there are none, asking for them costs a warning.
+bool needs_nvidia_driver(const Case& resolved) {
+  for (const auto& word : resolved.texts("container.args")) {
+    if (word == "--nv" || word == "--nvccli" || word == "--no-nv" || word == "--rocm") return false;
+  }
+  if (const std::string vendor = resolved.text("node.gpu_vendor"); !vendor.empty()) return vendor == "nvidia";
+  return parse_int(resolved.text("node.gpus")) > 0 || resolved.text("slurm.gres").starts_with("gpu") ||
+         path_exists("/dev/nvidiactl");
+}
+
 void check_mounts(const Case& resolved, const RunFolder& folder, const LaunchContext& context, Errors& errors) {
   const std::string engine = container_engine(resolved);
   const bool is_here = venue_of(resolved, context.env) == Venue::here;
@@ -148,6 +159,7 @@ ContainerEntry plan_container(const Case& resolved, const RunFolder& folder, con
   Strings& words = engine == "apptainer" ? entry.prefix : entry.srun_options;
   if (engine == "apptainer") {
     words = {"apptainer", "exec", "--no-eval"};
+    if (needs_nvidia_driver(resolved)) words.emplace_back("--nv");
     for (const auto& mount : mounts) words.push_back("--bind=" + mount);
     if (!workdir.empty()) words.push_back("--pwd=" + workdir);
   } else if (engine == "pyxis") {

@@ -208,3 +208,22 @@ def test_abbreviated_options_are_known():
     assert "cannot follow" in shunter("run", script_job("--arr=1-2"), *SLURM, "--dry-run", status=2).stderr
     job = slurm_job(["true"], "slurm.options = ['--arr=1-2', '--outp=x', '--time-min=1', '--wait-all-nodes=1']")
     assert shunter("run", job, *SLURM, "--dry-run", status=2).stderr.count("cannot be given") == 2
+
+
+def test_ranks_that_a_container_engine_copied_from_srun_still_get_their_sizes():
+    srun = """[[ $1 = --version ]] && exit
+        export SLURM_PROCID=0 SLURM_NODEID=0 SLURM_LOCALID=0 SLURM_STEP_ID=0
+        export SLURM_NTASKS=1 SLURM_STEP_NUM_TASKS=1 SLURM_STEP_TASKS_PER_NODE=1
+        RANK=0 LOCAL_RANK=0 "${@: -3}" """
+    job = slurm_job("echo sizes $RANK $WORLD_SIZE $LOCAL_WORLD_SIZE.", nodes=1)
+    assert "sizes 0 1 1." in log_of(run_case(job, *SLURM, env=one_node(srun=srun)))
+
+
+def test_apptainer_gets_nvidias_driver_and_keeps_it_on_the_library_path():
+    job = slurm_job(
+        ["true"], "container = { engine = 'apptainer', image = '/a.sif' }\nenv.LD_LIBRARY_PATH = '/opt/lib'"
+    )
+    assert "--nv " in rendered(job, "--set", "node.gpu=b300")
+    assert "--nv" not in rendered(job, "--set", "node.gpu=mi300a", "--set", "node.gpus=4")
+    (case,) = shunter_json("run", job, *SLURM, "--set", "launch.launcher=torchrun", "--dry-run")["cases"]
+    assert "LD_LIBRARY_PATH=/opt/lib:/.singularity.d/libs" in case["commands"]

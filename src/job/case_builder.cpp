@@ -83,6 +83,12 @@ void CaseBuilder::build_resources(Case& resolved) {
             "use more nodes"});
     resolved.ranks_per_node = 1;
   }
+  constexpr std::int64_t most_ranks = 10'000'000;
+  if (const auto ranks = std::int64_t{resolved.nodes} * resolved.ranks_per_node; ranks > most_ranks) {
+    reject("resources.nodes",
+           {fmt::format("{} ranks are more than the limit of {}", ranks, most_ranks), "use fewer nodes"});
+    resolved.nodes = 1;
+  }
   resolved.time_limit = parse_duration(text("resources.time_limit"));
   resolved.grace = parse_duration(text("launch.grace")).value_or(0);
 }

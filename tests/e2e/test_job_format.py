@@ -68,6 +68,7 @@ def test_exclusions_by_condition_and_by_value():
         ("[[variant]]\nset = { 'bind.cpus' = 'numa' }", "has no condition"),
         ("[variant]\nwhen = 'true'", "double brackets"),
         ("require = '(function() while true do end end)()'", "did not end"),
+        ("resources.nodes = 2000000000", "job.toml:4: 4000000000 ranks are more than the limit"),
         ("script = 'a.sbatch'", "more than one of command, script and [megatron]"),
     ],
 )

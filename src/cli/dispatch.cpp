@@ -58,6 +58,9 @@ Expected<void> reject_leftovers(const Subcommand& command, const Strings& leftov
   return {};
 }
 
+/// Newer releases of CLI11 refuse a positional name such as "LABEL=LOG".
+std::string parser_name(const Parameter& parameter) { return replace_all(long_name(parameter), "=", "_"); }
+
 Expected<int> parse_and_run(const Subcommand& command, Strings words, const Environment& env) {
   CLI::App app;
   app.allow_extras();
@@ -68,7 +71,7 @@ Expected<int> parse_and_run(const Subcommand& command, Strings words, const Envi
       if (mark != words.end()) arguments.values["--"].assign(mark + 1, words.end());
       words.erase(mark, words.end());
     } else if (!is_option(parameter)) {
-      app.add_option(parameter.name)
+      app.add_option(parser_name(parameter))
           ->expected(1, repeats(parameter) ? CLI::detail::expected_max_vector_size : 1)
           ->allow_extra_args(repeats(parameter));
     } else if (parameter.value_name.empty()) {
@@ -93,7 +96,7 @@ Expected<int> parse_and_run(const Subcommand& command, Strings words, const Envi
   SHUNTER_CHECK(reject_leftovers(command, app.remaining(), see_help));
   for (const auto& parameter : command.parameters) {
     if (takes_the_rest(parameter)) continue;
-    const Strings& values = app.get_option(long_name(parameter))->results();
+    const Strings& values = app.get_option(parser_name(parameter))->results();
     if (values.empty() && is_required(parameter)) return fail(fmt::format("{} is missing", parameter.name), see_help);
     if (std::find(values.begin(), values.end(), "") != values.end())
       return fail(fmt::format("{} is empty", parameter.name), see_help);

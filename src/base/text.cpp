@@ -73,6 +73,15 @@ std::string lower(std::string_view text) {
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
+bool is_among(std::string_view word, const Strings& list) {
+  return std::find(list.begin(), list.end(), word) != list.end();
+}
+
+bool is_one_of(std::string_view word, std::string_view list) {
+  const auto all = words(list);
+  return std::find(all.begin(), all.end(), word) != all.end();
+}
+
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 bool all_digits(std::string_view text) { return !text.empty() && std::all_of(text.begin(), text.end(), is_digit); }

@@ -22,6 +22,11 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::vector<std::string_view> words(std::string_view text);
 std::string join(const Strings& pieces, std::string_view separator);
 
+bool is_among(std::string_view word, const Strings& list);
+
+/// `list` has its words between blanks: "RUNNING COMPLETING".
+bool is_one_of(std::string_view word, std::string_view list);
+
 /// These accept the whole text or nothing, and ignore the locale.
 std::optional<int> parse_int(std::string_view text, int base = 10);
 std::optional<std::int64_t> parse_int64(std::string_view text, int base = 10);

@@ -24,7 +24,7 @@ std::vector<LateText> Case::late_texts(std::string_view key) const {
   };
   const Value& value = setting->value;
   std::vector<LateText> items;
-  for (const Value& item : value.is_scalar() ? std::span(&value, 1) : std::span(value.items))
+  for (const Value& item : value.each())
     items.push_back(interpolate(item.text, keep_hole).value_or(LateText(item.text)));
   return items;
 }

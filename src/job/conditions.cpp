@@ -91,7 +91,7 @@ std::string JobConditions::unmet_requirement(const Settings& settings) {
   if (require == nullptr) return "";
   CaseFacts facts(settings, context_, folders_);
   const Value& value = require->value;
-  for (const Value& item : value.is_scalar() ? std::span(&value, 1) : std::span(value.items)) {
+  for (const Value& item : value.each()) {
     Reads reads;
     if (trim(item.text).empty() || holds({item.text, require->origin_of(item)}, facts, &reads).value_or(true)) continue;
     return fmt::format("it requires {}{}{}", one_line(item.text), reads.empty() ? "" : ", but here ",

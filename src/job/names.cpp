@@ -92,7 +92,7 @@ Expected<Names::Resolved> Names::work_out(const std::string& key, const Setting&
   Value& shown = resolved.setting.value;
   bool failed = false;
   bool replaced = false;
-  for (Value& item : shown.is_scalar() ? std::span(&shown, 1) : std::span(shown.items)) {
+  for (Value& item : shown.each()) {
     replaced = replaced || contains(item.text, "${");
     auto late =
         interpolate(item.text, [&](const std::string& name, bool has_default) -> Expected<std::optional<LateText>> {

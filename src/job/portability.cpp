@@ -20,14 +20,6 @@ void add_warning(Case& resolved, const std::string& rule, const std::string& key
     resolved.add_problem({rule, true, {key}, std::move(message), std::move(fix)});
 }
 
-bool is_among(std::string_view word, std::string_view list) {
-  return contains(fmt::format(" {} ", list), fmt::format(" {} ", word));
-}
-
-std::span<const Value> items_of(const Value& value) {
-  return value.is_scalar() ? std::span(&value, 1) : std::span(value.items);
-}
-
 /// The absolute paths in a text such as "--data=/a,/b" or "${X:-/a}". Not those in a URL, or that go on from a name.
 std::vector<std::string_view> paths_in(std::string_view text) {
   std::vector<std::string_view> paths;
@@ -54,18 +46,18 @@ std::string_view owner_variable(std::string_view path) {
   for (std::size_t i = 1; i + 1 < parts.size(); ++i) {
     const std::string folder = lower(parts[i]);
     const bool is_scratch = folder.ends_with("scratch") || folder.starts_with("scratch");
-    if (!is_scratch && !is_among(folder, i == 1 ? "home homes users u" : "home homes users")) continue;
+    if (!is_scratch && !is_one_of(folder, i == 1 ? "home homes users u" : "home homes users")) continue;
     const std::string_view name = parts[i + 1];
     // Between a scratch folder and its users there may be a centre's or a project's name; in a home, an initial.
     if (follows_user && (is_scratch || name.size() < 3)) continue;
-    if (!name.empty() && !name.starts_with('$') && !is_among(lower(name), for_everyone))
+    if (!name.empty() && !name.starts_with('$') && !is_one_of(lower(name), for_everyone))
       return is_scratch ? "SCRATCH" : "HOME";
   }
   return "";
 }
 
 void lint_personal_paths(Case& resolved, const std::string& key, const Setting& setting) {
-  for (const Value& item : items_of(setting.value)) {
+  for (const Value& item : setting.value.each()) {
     for (const auto path : paths_in(item.text)) {
       const std::string_view variable = owner_variable(path);
       if (variable.empty()) continue;
@@ -103,7 +95,7 @@ bool may_be_in_image(std::string_view path, const std::string& job_dir) {
   if (parts[1] == "tmp" || is_within(path, "/var/tmp"))
     return path == "/tmp" || path == "/var/tmp" || !path_exists(std::string(path));
   return parts[1].empty() ||
-         is_among(parts[1], "app bin dev etc lib lib64 opt proc root run sbin sys usr var workspace");
+         is_one_of(parts[1], "app bin dev etc lib lib64 opt proc root run sbin sys usr var workspace");
 }
 
 }  // namespace
@@ -130,7 +122,7 @@ void lint_mounts(Case& resolved, const Strings& visible) {
   for (const auto& [key, setting] : resolved.settings.all()) {
     if (key != "command" && key != "megatron.script" && !key.starts_with("megatron.flags.") && !key.starts_with("env."))
       continue;
-    for (const Value& item : items_of(setting.value)) {
+    for (const Value& item : setting.value.each()) {
       for (const auto path : paths_in(item.text)) {
         const bool is_visible = std::any_of(visible.begin(), visible.end(),
                                             [&](const std::string& folder) { return is_within(path, folder); });

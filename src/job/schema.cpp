@@ -168,7 +168,7 @@ bool is_path_key(std::string_view key) {
 }
 
 void anchor_paths(Value& value, std::string_view folder) {
-  for (Value& item : value.is_scalar() ? std::span(&value, 1) : std::span(value.items)) {
+  for (Value& item : value.each()) {
     if (!item.text.empty() && !item.text.starts_with('/') && !item.text.starts_with("${"))
       item.text = fmt::format("{}/{}", folder, item.text);
   }

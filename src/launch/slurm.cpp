@@ -11,11 +11,6 @@ namespace {
 /// Longer than any client waits for the controller by itself.
 constexpr double longest_call = 300;
 
-bool is_one_of(std::string_view word, std::string_view choices) {
-  const auto all = words(choices);
-  return std::find(all.begin(), all.end(), word) != all.end();
-}
-
 std::string words_of(const Captured& said, std::string_view program) {
   if (said.timed_out) return fmt::format("{} did not answer in time", program);
   Strings lines;

@@ -10,8 +10,6 @@ using Kind = YamlNode::Kind;
 /// Finding the nearest name is slow, and nobody reads more warnings than this.
 constexpr std::size_t most_unknown_keys = 30;
 
-bool has(const Strings& names, std::string_view name) { return std::count(names.begin(), names.end(), name) > 0; }
-
 bool has_interpolation(const YamlNode& node) {
   return contains(node.scalar.text(), "${") || std::any_of(node.items.begin(), node.items.end(), has_interpolation);
 }
@@ -129,7 +127,7 @@ class SettingsReader {
   void read_empty_section(const YamlNode& member) {
     static const Strings optional{"mixed_precision", "comm_overlap",   "peft",           "ft",
                                   "straggler",       "nvrx_straggler", "tensor_inspect", "inprocess_restart"};
-    if (!has(optional, member.key)) {
+    if (!is_among(member.key, optional)) {
       if (member.key == "profiling") return;
       return report("bridge.empty-section", true, member.key, member,
                     "is empty, which puts None in place of the recipe's whole section", "remove it, or give it a key");
@@ -207,7 +205,7 @@ class SettingsReader {
     } else if (contains(setting.type, "|") && !value.is_null()) {
       const auto pieces = split(setting.type, '|');
       const Strings choices(pieces.begin(), pieces.end());
-      if (has(choices, value.text())) return;
+      if (is_among(value.text(), choices)) return;
       report("bridge.odd-value", true, key, member, "is not among its choices",
              suggest(value.text(), choices, "the choices are " + join(choices, ", ")));
     }

@@ -9,8 +9,6 @@ namespace {
 
 constexpr int hopper_capability = 9;
 
-bool has(const Strings& ids, const std::string& id) { return std::find(ids.begin(), ids.end(), id) != ids.end(); }
-
 /// The ids that the request waives, and those that a rule file disables for good.
 Strings silenced_ids(const CheckRequest& request, const Rules& extra) {
   Strings ids;
@@ -25,7 +23,7 @@ Strings silenced_ids(const CheckRequest& request, const Rules& extra) {
 /// Reports the words that Megatron's parser refuses. What they were meant to set is unknown from then on.
 void report_faults(std::vector<FlagFault> faults, const Strings& silenced, CommandFacts& facts, CheckReport& report) {
   for (auto& fault : faults) {
-    if (has(silenced, fault.problem.rule)) continue;
+    if (is_among(fault.problem.rule, silenced)) continue;
     const bool is_guess = fault.problem.rule == "flags.unknown";
     if (fault.meant != nullptr && !(is_guess && facts.given(*facts.settings().find_dest(fault.meant->dest))))
       facts.forget("args." + fault.meant->dest);
@@ -73,7 +71,8 @@ void add_advice(const Strings& silenced, CheckedFlags& checked) {
   }
   if (report.gpu == nullptr) return;
   for (auto& [id, flags, message, fix] : hardware_warnings(checked.args, *report.gpu)) {
-    if (!has(silenced, id)) report.problems.push_back({id, true, std::move(flags), std::move(message), std::move(fix)});
+    if (!is_among(id, silenced))
+      report.problems.push_back({id, true, std::move(flags), std::move(message), std::move(fix)});
   }
 }
 
@@ -132,7 +131,7 @@ Expected<RuleList> without_waived(const RuleList& rules, const Strings& waived, 
                 suggest(id, ids, "'shunter rules' lists them"));
   }
   RuleList kept = rules;
-  if (!waived.empty()) std::erase_if(kept, [&](const Rule* rule) { return has(waived, rule->id); });
+  if (!waived.empty()) std::erase_if(kept, [&](const Rule* rule) { return is_among(rule->id, waived); });
   return kept;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 
 #include "base/json.hpp"
 
@@ -22,6 +23,10 @@ struct Value {
   [[nodiscard]] bool is_numeric() const { return kind == Kind::integer || kind == Kind::number; }
   [[nodiscard]] Json json() const;
   [[nodiscard]] std::string toml() const;
+
+  /// The items of a list, or a scalar itself.
+  [[nodiscard]] std::span<Value> each() { return is_scalar() ? std::span(this, 1) : std::span(items); }
+  [[nodiscard]] std::span<const Value> each() const { return is_scalar() ? std::span(this, 1) : std::span(items); }
 
   /// "a number", "a list", for messages.
   [[nodiscard]] std::string_view kind_name() const;

@@ -6,10 +6,6 @@
 namespace shunter {
 namespace {
 
-bool is_among(std::string_view name, const Strings& names) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
-
 /// Calls `visit(entry, options)` for each bundled package. `options` is unknown for one that has none.
 template <class Visit>
 void for_each_bundled(const EasyconfigDraft& draft, const Visit& visit) {

@@ -9,11 +9,6 @@ namespace {
 
 using Type = PyValue::Kind;
 
-bool is_one_of(std::string_view word, std::string_view list) {
-  const auto all = words(list);
-  return std::find(all.begin(), all.end(), word) != all.end();
-}
-
 constexpr std::string_view reading_functions =
     "abs all any bool dict enumerate float format frozenset int isinstance len list max min print range repr reversed "
     "round set sorted str sum tuple zip";

@@ -46,8 +46,8 @@ Expected<Value> conform_choice(const KeySpec& spec, std::string_view key, const 
   const auto listed = words(spec.choices);
   const Strings choices(listed.begin(), listed.end());
   const std::string text = lower(trim(value.text));
-  if (value.kind == Kind::text && std::find(choices.begin(), choices.end(), text) != choices.end())
-    return Value::of_text(text);
+  if (value.kind == Kind::text && is_among(text, choices))
+    return Value::of_text(text == "amd64" ? "x86_64" : text == "arm64" ? "aarch64" : text);
   return wrong_type(key, "one of " + join(choices, ", "), value,
                     suggest(text, choices, "choose one of them, in quotes"));
 }

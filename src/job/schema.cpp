@@ -60,6 +60,7 @@ std::vector<KeySpec> make_schema() {
       {"site.name", text, site, "local"},
       {"site.description", text, site},
       {"scheduler", choice, site, "local", "local slurm"},
+      {"node.arch", choice, site, "", "x86_64 aarch64 amd64 arm64"},
       {"node.gpu", text, site},
       {"node.gpu_arch", text, site},
       {"node.gpu_vendor", text, site},

@@ -63,6 +63,15 @@ def test_a_partition_brings_its_nodes_however_it_is_chosen():
     shunter("explain", "job.toml", "--site", "site.toml:debug", status=2)
 
 
+def test_the_architecture_of_the_nodes_has_one_spelling_and_no_default():
+    write_job(["true"])
+    write_site(".", "site", 'partitions.old.node.arch = "AMD64"\npartitions.grace.node.arch = "arm64"')
+    assert value("node.arch", "--site", "site.toml:old") == "x86_64"
+    assert value("node.arch", "--site", "site.toml:grace") == "aarch64"
+    assert "node.arch" not in explained("job.toml")[0]
+    assert "one of x86_64, aarch64" in shunter("explain", "job.toml", "--set", "node.arch=power", status=2).stderr
+
+
 def test_a_copy_of_each_shipped_site_is_valid():
     write_job(["true"])
     for site in shunter_json("site", "list")["sites"]:

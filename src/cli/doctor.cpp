@@ -47,8 +47,8 @@ Symptom examine_wrapper(const Environment& env) {
   return {"wrapper", ok, path};
 }
 
-Symptom examine_plugin(const Environment& env) {
-  const std::string path = tuner_plugin_path({env, own_path(), wrapper_path()});
+Symptom examine_plugin() {
+  const std::string path = tuner_plugin_path(wrapper_path());
   if (path_exists(path)) return {"plugin", ok, path};
   return {"plugin", problem, path + " is missing", "install shunter again, and move bin/ and lib/ only together"};
 }
@@ -145,7 +145,7 @@ Symptom examine_site(const Environment& env) {
 
 std::vector<Symptom> examine(const Machine& machine, const Environment& env) {
   const Visibility visibility = visible_gpus(machine, env);
-  std::vector<Symptom> all{examine_wrapper(env), examine_plugin(env), examine_numa(machine),
+  std::vector<Symptom> all{examine_wrapper(env), examine_plugin(), examine_numa(machine),
                            examine_memory_policies(machine), examine_gpus(machine, visibility)};
   for (const auto& warning : visibility.warnings)
     all.push_back({"gpus", problem, warning, "correct or unset the variable; 'shunter topo' lists the GPUs"});

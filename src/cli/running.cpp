@@ -166,7 +166,8 @@ std::string runs_root(const Arguments& arguments) {
 
 Checked<std::vector<Result>> run_cases(const Resolution& jobs, Batching batching, const Arguments& arguments,
                                        const ResolveContext& resolving) {
-  const LaunchContext context{resolving.env, resolving.shunter_path, wrapper_path(), 0, geteuid() == 0};
+  const LaunchContext context{resolving.env,  resolving.shunter_path,    wrapper_path(), 0,
+                              geteuid() == 0, arguments.has("--dry-run")};
   const bool detaches = arguments.has("--detach");
   const auto most_jobs =
       arguments.integer("--max-jobs", detaches ? any_number_of_jobs : usual_most_jobs, 1, any_number_of_jobs);

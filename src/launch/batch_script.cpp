@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "launch/architecture.hpp"
 #include "launch/request.hpp"
 #include "launch/user_script.hpp"
 
@@ -30,7 +31,7 @@ std::vector<SbatchOption> size_options(const std::vector<PlannedRun>& runs) {
   if (const auto cpus = cpus_per_task(first, tasks))
     options.push_back({fmt::format("--cpus-per-task={}", *cpus), "slurm.cpus_per_node"});
   // A script has a size of its own, unless the job gives one.
-  if (first.settings.find("script") != nullptr)
+  if (has_script(first))
     std::erase_if(options, [&](const SbatchOption& option) { return !overrides_script(first, option.key); });
   if (seconds) options.push_back({"--time=" + slurm_time(*seconds), "resources.time_limit"});
   return options;
@@ -46,7 +47,7 @@ std::string folded(const Strings& words, const std::string& run_folder) {
     if (word == words[i] && contains(word, run_folder))
       word = fmt::format("\"{}\"", replace_all(word, run_folder, "$SHUNTER_RUN_DIR"));
     const bool breaks =
-        i > 0 && (column + word.size() >= width || words[i - 1] == "--" || (i > 1 && word.ends_with("/shunter-bind")));
+        i > 1 && (column + word.size() >= width || words[i - 1] == "--" || word.ends_with("/shunter-bind"));
     text += i == 0 ? "" : breaks ? " \\\n  " : " ";
     column = (breaks ? 2 : column + 1) + word.size();
     text += word;
@@ -55,11 +56,11 @@ std::string folded(const Strings& words, const std::string& run_folder) {
 }
 
 std::string body(const PlannedRun& run, const LaunchContext& context) {
-  Strings words{"exec", context.wrapper_path, "--watch", run.folder.path(), "--"};
+  Strings words{"exec", node_wrapper(*run.resolved, context), "--watch", run.folder.path(), "--"};
   const Strings& launcher = run.launch.commands.front().words;
   words.insert(words.end(), launcher.begin(), launcher.end());
   return fmt::format("{}\n# The watcher checks every node, starts the launcher, and keeps the limits.\n{}{}",
-                     environment_lines(*run.resolved, run.launch), rank_comment(run.launch, context),
+                     environment_lines(*run.resolved, run.launch, context), rank_comment(run.launch),
                      folded(words, run.folder.path()));
 }
 
@@ -68,6 +69,8 @@ Strings request_of(const PlannedRun& run) {
   for (auto& option : site_options(*run.resolved)) request.push_back(std::move(option.text));
   if (const std::string cpus = run.resolved->text("slurm.cpus_per_node"); !cpus.empty())
     request.push_back(cpus + " CPUs");
+  if (const std::string other = foreign_architecture(*run.resolved); !other.empty())
+    request.push_back("node.arch " + other);
   return request;
 }
 
@@ -83,24 +86,23 @@ BatchScript batch_script(const std::vector<PlannedRun>& runs, const LaunchContex
   for (auto& option : site_options(resolved)) options.push_back(std::move(option));
 
   // Of two directives the later wins, so a script's own stand between those of the site and those of the job.
-  const bool has_script = resolved.settings.find("script") != nullptr;
   const auto add = [&](const std::string& option) {
     script.text += directive(option);
     script.options.push_back(option);
   };
   for (const auto& option : options) {
-    if (!has_script || !overrides_script(resolved, option.key)) add(option.text);
+    if (!has_script(resolved) || !overrides_script(resolved, option.key)) add(option.text);
   }
   for (const auto& line : first.launch.directives) script.text.append(line).append("\n");
   for (const auto& option : options) {
-    if (has_script && overrides_script(resolved, option.key)) add(option.text);
+    if (has_script(resolved) && overrides_script(resolved, option.key)) add(option.text);
   }
   if (!first.launch.watch.echoes_log) {
     add("--output=" +
         replace_all(runs.size() == 1 ? first.folder.log() : first.folder.path() + "/slurm.out", "%", "%%"));
     add("--open-mode=append");
   }
-  if (!has_script) add("--export=ALL");
+  if (!has_script(resolved)) add("--export=ALL");
   add("--no-requeue");
 
   if (runs.size() == 1) {

@@ -1,8 +1,10 @@
 #include <algorithm>
 
 #include "base/program.hpp"
+#include "launch/architecture.hpp"
 #include "launch/commands.hpp"
 #include "launch/container.hpp"
+#include "launch/launchers.hpp"
 #include "launch/request.hpp"
 #include "launch/software.hpp"
 #include "launch/tuner.hpp"
@@ -23,7 +25,7 @@ std::optional<Environment> lookup_environment(const Case& resolved, const Launch
   Environment env = inherited_environment(resolved, context);
   if (!container_engine(resolved).empty()) return env;
   if (const auto path = resolved.env.find("PATH"); path != resolved.env.end())
-    env.set("PATH", fmt::format("{}:{}", path->second.str(), parent_path(context.wrapper_path)));
+    env.set("PATH", fmt::format("{}:{}", path->second.str(), parent_path(node_wrapper(resolved, context))));
   if (const auto extra = resolved.env_prepend.find("PATH"); extra != resolved.env_prepend.end())
     env.prepend("PATH", extra->second.str());
   return env;
@@ -167,8 +169,8 @@ Errors check_launch(const Case& resolved, const RunFolder& folder, const LaunchC
                     const Machine& machine) {
   Errors errors;
   const Venue venue = venue_of(resolved, context.env);
-  if (const auto found = find_program(context.wrapper_path, {}); !found)
-    errors.push_back({found.error().message, "shunter-bind must be in the same folder as shunter"});
+  check_architecture(resolved, context, errors);
+  if (errors.empty() && !context.is_dry_run) errors = missing_node_files(resolved, context);
   if (venue == Venue::here) check_here(resolved, context, machine, errors);
   if (venue == Venue::batch) check_request(resolved, folder, errors);
   if (venue != Venue::here && launcher_of(resolved, venue) == "srun") check_mpi(resolved, context, errors);
@@ -188,11 +190,12 @@ Errors check_launch(const Case& resolved, const RunFolder& folder, const LaunchC
 Strings launch_warnings(const Case& resolved, const LaunchContext& context) {
   Strings warnings = tuner_warnings(resolved, context);
   const Venue venue = venue_of(resolved, context.env);
-  const bool has_script = resolved.settings.find("script") != nullptr;
-  if (has_script && !resolved.text("container.image").empty() && resolved.text("container.engine") != "none")
+  if (has_script(resolved) && !resolved.text("container.image").empty() && resolved.text("container.engine") != "none")
     warnings.emplace_back("a script runs as it is, outside container.image");
+  for (const auto& error : context.is_dry_run ? missing_node_files(resolved, context) : Errors{})
+    warnings.push_back(fmt::format("{}; {}", error.message, error.hint));
   if (venue == Venue::here) return warnings;
-  if (has_script && venue == Venue::batch) {
+  if (has_script(resolved) && venue == Venue::batch) {
     if (const auto script = read_user_script(resolved); script && !script->error_place.empty())
       warnings.push_back(script->error_place +
                          ": the script's standard error goes with its output, not to the --error file");
@@ -200,7 +203,7 @@ Strings launch_warnings(const Case& resolved, const LaunchContext& context) {
   // The nodes may have what this machine lacks.
   for (const auto& error : missing_programs(resolved, context))
     warnings.push_back(fmt::format("{}: on this machine, {}; the nodes must have it", error.place, error.message));
-  if (venue == Venue::batch && !has_script && resolved.text("slurm.exclusive") == "false" &&
+  if (venue == Venue::batch && !has_script(resolved) && resolved.text("slurm.exclusive") == "false" &&
       !cpus_per_task(resolved, 1))
     warnings.emplace_back("on a shared node Slurm may give each task one CPU; set slurm.cpus_per_node");
   return warnings;

@@ -22,7 +22,7 @@ struct Launch {
   WatchPlan watch;
   std::map<std::string, std::string> files;  ///< to be written first, by path
   Strings directives;                        ///< the #SBATCH lines of the case's own script
-  std::string lost_folder;  ///< shunter's own, where a script's --export keeps the caller's PATH from the job
+  bool loses_path = false;                   ///< a script's --export keeps the caller's PATH from the job
 };
 
 Checked<Launch> plan_launch(const Case& resolved, const RunFolder& folder, const LaunchContext& context);
@@ -37,16 +37,13 @@ SecretValues secrets_of(const Case& resolved, const Environment& caller);
 Expected<std::vector<Watched>> processes_of(const Case& resolved, const Launch& launch, const LaunchContext& context);
 
 /// Shell lines that set up the launch's modules and variables. They name secrets but hold none.
-std::string environment_lines(const Case& resolved, const Launch& launch);
+std::string environment_lines(const Case& resolved, const Launch& launch, const LaunchContext& context);
 
 /// A comment that shows what each supervisor runs.
-std::string rank_comment(const Launch& launch, const LaunchContext& context);
+std::string rank_comment(const Launch& launch);
 
 /// The launch as shell lines, for --dry-run and the run folder.
 std::string describe(const Case& resolved, const Launch& launch, const LaunchContext& context);
-
-/// The launcher's program: launch.program, or its own name.
-std::string launcher_program(const Case& resolved, Venue venue);
 
 /// Everything that would keep the case from starting in a folder like this one.
 Errors check_launch(const Case& resolved, const RunFolder& folder, const LaunchContext& context,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "launch/architecture.hpp"
 #include "launch/tuner.hpp"
 
 namespace shunter {
@@ -24,10 +25,6 @@ Mount parse_mount(std::string_view text) {
   return {std::string(parts[0]), std::string(parts[1].empty() ? parts[0] : parts[1]), std::string(parts[2])};
 }
 
-LateText::Values known_names(const RunFolder& folder) {
-  return {{"run_dir", folder.path()}, {"job_id", std::string(base_name(folder.path()))}};
-}
-
 /// Those of the case, then what its set-up steps made. Of two with one target the later wins, as layers do.
 std::vector<Mount> case_mounts(const Case& resolved, const LateText::Values& names) {
   std::vector<Mount> mounts;
@@ -45,8 +42,9 @@ std::vector<Mount> case_mounts(const Case& resolved, const LateText::Values& nam
 }
 
 std::vector<Mount> own_mounts(const Case& resolved, const RunFolder& folder, const LaunchContext& context) {
-  std::vector<Mount> mounts{{folder.path(), folder.path()}, {context.wrapper_path, context.wrapper_path, "ro"}};
-  if (uses_tuner(resolved)) mounts.push_back({tuner_plugin_path(context), tuner_plugin_path(context), "ro"});
+  const std::string wrapper = node_wrapper(resolved, context);
+  std::vector<Mount> mounts{{folder.path(), folder.path()}, {wrapper, wrapper, "ro"}};
+  if (uses_tuner(resolved)) mounts.push_back({tuner_plugin_path(wrapper), tuner_plugin_path(wrapper), "ro"});
   return mounts;
 }
 
@@ -83,7 +81,7 @@ bool needs_nvidia_driver(const Case& resolved) {
 
 void check_mounts(const Case& resolved, const RunFolder& folder, const LaunchContext& context, Errors& errors) {
   const std::string engine = container_engine(resolved);
-  const bool is_here = venue_of(resolved, context.env) == Venue::here;
+  const LateText::Values names = known_names(folder, venue_of(resolved, context.env));
   const std::string_view separators = engine == "edf" ? ":" : ":,";
   for (const auto& mount : own_mounts(resolved, folder, context)) {
     if (mount.source.find_first_of(separators) == std::string::npos) continue;
@@ -96,7 +94,7 @@ void check_mounts(const Case& resolved, const RunFolder& folder, const LaunchCon
         errors.push_back({fmt::format("'{}' in {} {}", excerpt(item.str(), 200), key, why), std::move(hint),
                           resolved.settings.origin(key)});
       };
-      const LateText filled = item.filled(is_here ? known_names(folder) : LateText::Values{{"run_dir", folder.path()}});
+      const LateText filled = item.filled(names);
       const std::string text = filled.str();
       const Mount mount = parse_mount(text);
       if (!filled.is_literal()) {
@@ -119,8 +117,7 @@ void check_mounts(const Case& resolved, const RunFolder& folder, const LaunchCon
 
 std::string container_engine(const Case& resolved) {
   std::string engine = resolved.text("container.engine");
-  const bool has_none =
-      engine == "none" || resolved.text("container.image").empty() || resolved.settings.find("script") != nullptr;
+  const bool has_none = engine == "none" || resolved.text("container.image").empty() || has_script(resolved);
   return has_none ? "" : engine;
 }
 
@@ -133,6 +130,10 @@ std::optional<Strings> paths_in_container(const Case& resolved) {
   return paths;
 }
 
+bool stays_off_host(std::string_view variable) {
+  return is_one_of(variable, "PATH HOME TMPDIR") || variable.starts_with("LD_");
+}
+
 std::string edf_path(const RunFolder& folder) { return folder.path() + "/environment.toml"; }
 
 ContainerEntry plan_container(const Case& resolved, const RunFolder& folder, const LaunchContext& context,
@@ -143,7 +144,8 @@ ContainerEntry plan_container(const Case& resolved, const RunFolder& folder, con
   std::string image = resolved.text("container.image");
   if (image.starts_with("./") || image.starts_with("../")) image = absolute_path(image);
   if (image.starts_with('/')) entry.host_paths.push_back(image);
-  std::vector<Mount> all = case_mounts(resolved, known_names(folder));
+  const LateText::Values names = known_names(folder, venue_of(resolved, context.env));
+  std::vector<Mount> all = case_mounts(resolved, names);
   for (auto& own : own_mounts(resolved, folder, context)) {
     if (std::none_of(all.begin(), all.end(), [&](const Mount& mount) { return mount.text() == own.text(); }))
       all.push_back(std::move(own));
@@ -154,7 +156,7 @@ ContainerEntry plan_container(const Case& resolved, const RunFolder& folder, con
     if (mount.source.starts_with('/')) entry.host_paths.push_back(mount.source);
   }
   std::string workdir;
-  for (const auto& late : resolved.late_texts("container.workdir")) workdir = late.filled(known_names(folder)).str();
+  for (const auto& late : resolved.late_texts("container.workdir")) workdir = late.filled(names).str();
 
   Strings& words = engine == "apptainer" ? entry.prefix : entry.srun_options;
   if (engine == "apptainer") {
@@ -164,11 +166,11 @@ ContainerEntry plan_container(const Case& resolved, const RunFolder& folder, con
     if (!workdir.empty()) words.push_back("--pwd=" + workdir);
   } else if (engine == "pyxis") {
     // The image's variables beat those of the job unless these are named.
-    Strings names;
-    for (const auto& variable : variables) names.push_back(variable.first);
-    names.insert(names.end(), passed_by_name.begin(), passed_by_name.end());
+    Strings passed;
+    for (const auto& variable : variables) passed.push_back(variable.first);
+    passed.insert(passed.end(), passed_by_name.begin(), passed_by_name.end());
     words = {"--container-image=" + image, "--container-mounts=" + join(mounts, ","),
-             "--container-env=" + join(names, ",")};
+             "--container-env=" + join(passed, ",")};
     if (!workdir.empty()) words.push_back("--container-workdir=" + workdir);
   } else {
     words = {"--environment=" + edf_path(folder)};

@@ -11,6 +11,9 @@ std::string container_engine(const Case& resolved);
 /// and the plugin are left out. Nothing for a case that runs in no container.
 std::optional<Strings> paths_in_container(const Case& resolved);
 
+/// Values meant for the image would break the host's srun or container engine. The wrapper sets them inside.
+bool stays_off_host(std::string_view variable);
+
 /// How a command gets into a case's container.
 struct ContainerEntry {
   Strings srun_options;

@@ -17,8 +17,16 @@ Venue venue_of(const Case& resolved, const Environment& env) {
   return has_slurm || needs_slurm ? Venue::allocation : Venue::here;
 }
 
+LateText::Values known_names(const RunFolder& folder, Venue venue) {
+  LateText::Values names{{"run_dir", folder.path()}};
+  if (venue == Venue::here) names["job_id"] = base_name(folder.path());
+  return names;
+}
+
+bool has_script(const Case& resolved) { return resolved.settings.find("script") != nullptr; }
+
 std::string launcher_of(const Case& resolved, Venue venue) {
-  if (resolved.settings.find("script") != nullptr) return "none";
+  if (has_script(resolved)) return "none";
   return venue != Venue::here && resolved.launcher == "local" ? "srun" : resolved.launcher;
 }
 

@@ -8,9 +8,10 @@ namespace shunter {
 struct LaunchContext {
   Environment env;
   std::string shunter_path;
-  std::string wrapper_path;
+  std::string wrapper_path;  ///< this machine's; see node_wrapper
   int port = 0;
   bool is_root = false;
+  bool is_dry_run = false;
   int shared_nodes = 0;  ///< of a batch job that holds several cases
 };
 
@@ -21,6 +22,12 @@ enum class Venue {
 };
 
 Venue venue_of(const Case& resolved, const Environment& env);
+
+/// The late names that have their values before the launch. Under Slurm the wrapper fills in the job's number.
+LateText::Values known_names(const RunFolder& folder, Venue venue);
+
+/// Whether the case is a batch script of the user's, and not a command.
+bool has_script(const Case& resolved);
 
 /// The launcher that starts the ranks: under Slurm, "local" is srun.
 std::string launcher_of(const Case& resolved, Venue venue);

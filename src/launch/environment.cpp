@@ -3,6 +3,7 @@
 #include "bind/identity.hpp"
 #include "bind/supervisor.hpp"
 #include "job/interpolate.hpp"
+#include "launch/architecture.hpp"
 #include "launch/commands.hpp"
 #include "launch/container.hpp"
 #include "launch/software.hpp"
@@ -25,11 +26,16 @@ void forget_step(Environment& env) {
   }
 }
 
-void add_own_folder(Environment& env, const LaunchContext& context) {
-  const std::string own_folder = parent_path(context.wrapper_path);
+void add_wrapper_folder(Environment& env, const Case& resolved, const LaunchContext& context) {
+  const std::string folder = parent_path(node_wrapper(resolved, context));
   const std::string path(env.get("PATH").value_or("/usr/local/bin:/usr/bin:/bin"));
-  if (!contains(fmt::format(":{}:", path), fmt::format(":{}:", own_folder)) && !contains(own_folder, ":"))
-    env.set("PATH", fmt::format("{}:{}", path, own_folder));
+  if (contains(folder, ":")) return;
+  if (!foreign_architecture(resolved).empty()) {
+    // The caller's PATH is likely to hold this machine's shunter-bind.
+    if (!path.starts_with(folder + ":")) env.set("PATH", fmt::format("{}:{}", folder, path));
+  } else if (!contains(fmt::format(":{}:", path), fmt::format(":{}:", folder))) {
+    env.set("PATH", fmt::format("{}:{}", path, folder));
+  }
 }
 
 bool is_shell_name(std::string_view name) {
@@ -57,7 +63,7 @@ Environment inherited_environment(const Case& resolved, const LaunchContext& con
     env.set(name, value);
     if (!container_engine(resolved).empty()) env.set(fmt::format("{}{}", secret_prefix, name), value);
   }
-  add_own_folder(env, context);
+  add_wrapper_folder(env, resolved, context);
   return env;
 }
 
@@ -74,7 +80,7 @@ SecretValues secrets_of(const Case& resolved, const Environment& caller) {
 Expected<std::vector<Watched>> processes_of(const Case& resolved, const Launch& launch, const LaunchContext& context) {
   SHUNTER_TRY(Environment shared, load_modules(resolved, inherited_environment(resolved, context)));
   shared.apply(launch.env);
-  add_own_folder(shared, context);
+  add_wrapper_folder(shared, resolved, context);
   std::vector<Watched> processes;
   for (const auto& command : launch.commands) {
     processes.push_back({command.words, shared, command.rank});
@@ -83,18 +89,23 @@ Expected<std::vector<Watched>> processes_of(const Case& resolved, const Launch& 
   return processes;
 }
 
-std::string environment_lines(const Case& resolved, const Launch& launch) {
+std::string environment_lines(const Case& resolved, const Launch& launch, const LaunchContext& context) {
   std::string text = module_lines(resolved) + assignments(launch.env, "export ", "\n");
-  if (!launch.lost_folder.empty()) text += fmt::format("export PATH=\"$PATH\":{}\n", script_word(launch.lost_folder));
+  const std::string folder = script_word(parent_path(node_wrapper(resolved, context)));
+  if (!foreign_architecture(resolved).empty()) {
+    text += fmt::format("export PATH={}:\"$PATH\"\n", folder);
+  } else if (launch.loses_path) {
+    text += fmt::format("export PATH=\"$PATH\":{}\n", folder);
+  }
   for (const auto& secret : resolved.secrets) {
     if (is_shell_name(secret.first)) text += fmt::format("export {}  # a secret, passed on by name\n", secret.first);
   }
   return launch.venue == Venue::batch ? text + assignments(launch.commands.front().env, "export ", "\n") : text;
 }
 
-std::string rank_comment(const Launch& launch, const LaunchContext& context) {
+std::string rank_comment(const Launch& launch) {
   // The exports show the variables already.
-  Strings shown{std::string(base_name(context.wrapper_path))};
+  Strings shown{"shunter-bind"};
   bool is_option = true;
   for (const auto& word : launch.rank_arguments) {
     is_option = is_option && word != "--";
@@ -109,12 +120,12 @@ std::string rank_comment(const Launch& launch, const LaunchContext& context) {
 }
 
 std::string describe(const Case& resolved, const Launch& launch, const LaunchContext& context) {
-  std::string text = environment_lines(resolved, launch);
+  std::string text = environment_lines(resolved, launch, context);
   for (const auto& command : launch.commands) {
     text += fmt::format("{}{}{}\n", assignments(command.env, "", " "), script_line(command.words),
                         launch.commands.size() > 1 ? " &" : "");
   }
-  return text + rank_comment(launch, context);
+  return text + rank_comment(launch);
 }
 
 }  // namespace shunter

@@ -125,12 +125,11 @@ std::vector<SbatchOption> site_options(const Case& resolved) {
       options.push_back({fmt::format("--{}={}", name, value), key});
   }
   // The wrapper can place ranks only on what the job has, so by default it has the whole node.
-  const bool has_script = resolved.settings.find("script") != nullptr;
   const int gpus = parse_int(resolved.text("node.gpus")).value_or(0);
-  if (!has_script && gpus > 0 && asks_for_all_gpus(resolved))
+  if (!has_script(resolved) && gpus > 0 && asks_for_all_gpus(resolved))
     options.push_back({fmt::format("--gpus-per-node={}", gpus), "node.gpus"});
   const std::string exclusive = resolved.text("slurm.exclusive");
-  if (exclusive == "true" || (exclusive.empty() && !has_script && !cpus_per_task(resolved, 1)))
+  if (exclusive == "true" || (exclusive.empty() && !has_script(resolved) && !cpus_per_task(resolved, 1)))
     options.push_back({"--exclusive", "slurm.exclusive"});
   // Where srun starts the ranks, it mounts the uenv.
   const std::string launcher = launcher_of(resolved, Venue::batch);

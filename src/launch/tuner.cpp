@@ -1,5 +1,6 @@
 #include "launch/tuner.hpp"
 
+#include "launch/architecture.hpp"
 #include "plugin/digest.hpp"
 #include "tune/lint.hpp"
 #include "tune/table_file.hpp"
@@ -10,8 +11,8 @@ bool uses_tuner(const Case& resolved) {
   return !resolved.text("tuner.table").empty() || resolved.text("tuner.record") == "true";
 }
 
-std::string tuner_plugin_path(const LaunchContext& context) {
-  return fmt::format("{}/lib/{}", parent_path(parent_path(context.wrapper_path)), tuner_library_name);
+std::string tuner_plugin_path(const std::string& wrapper) {
+  return fmt::format("{}/lib/{}", parent_path(parent_path(wrapper)), tuner_library_name);
 }
 
 Checked<TunerSetup> plan_tuner(const Case& resolved, const RunFolder& folder, const LaunchContext& context) {
@@ -19,16 +20,12 @@ Checked<TunerSetup> plan_tuner(const Case& resolved, const RunFolder& folder, co
   if (!uses_tuner(resolved)) return setup;
   const std::string path = input_path(resolved, "tuner.table");
   const std::string origin = resolved.settings.origin(path.empty() ? "tuner.record" : "tuner.table");
-  const auto refuse = [&](std::string message, std::string hint) {
-    return tl::make_unexpected(Errors{{std::move(message), std::move(hint), origin}});
-  };
-  setup.plugin = tuner_plugin_path(context);
+  setup.plugin = tuner_plugin_path(node_wrapper(resolved, context));
   constexpr std::size_t longest_name = 254;  // NCCL cuts it there, and then runs untuned without a word
-  if (!path_exists(setup.plugin))
-    return refuse(fmt::format("the tuner plugin {} is missing", setup.plugin),
-                  "install it with shunter, as lib/ beside bin/");
-  if (setup.plugin.size() > longest_name)
-    return refuse("the path of the tuner plugin is too long for NCCL", "install shunter under a shorter one");
+  if (setup.plugin.size() > longest_name) {
+    return tl::make_unexpected(
+        Errors{{"the path of the tuner plugin is too long for NCCL", "install shunter under a shorter one", origin}});
+  }
 
   std::string digest;
   if (!path.empty()) setup.table_copy = fmt::format("{}/{}", folder.path(), tuner_run_table);
@@ -57,7 +54,7 @@ Strings tuner_warnings(const Case& resolved, const LaunchContext& context) {
   if (!uses_tuner(resolved)) return warnings;
   const Environment env = resolved.environment(context.env);
   const std::string_view other = env.text(tuner_plugin_variable);
-  if (!other.empty() && other != tuner_plugin_path(context))
+  if (!other.empty() && other != tuner_plugin_path(node_wrapper(resolved, context)))
     warnings.push_back(fmt::format("[tuner] displaces {}={}", tuner_plugin_variable, excerpt(other, 200)));
   const std::string_view table = env.text(tuner_table_variable);
   if (!table.empty() && table != input_path(resolved, "tuner.table")) {

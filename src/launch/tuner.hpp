@@ -13,7 +13,9 @@ struct TunerSetup {
 };
 
 bool uses_tuner(const Case& resolved);
-std::string tuner_plugin_path(const LaunchContext& context);
+
+/// The plugin that was built with this shunter-bind.
+std::string tuner_plugin_path(const std::string& wrapper);
 
 Checked<TunerSetup> plan_tuner(const Case& resolved, const RunFolder& folder, const LaunchContext& context);
 

@@ -8,19 +8,24 @@ from pathlib import Path
 import pytest
 
 from harness import BIND, call, log_of, run_case, shunter, shunter_json, wait_until, write_job
-from slurm_jobs import SLURM, TIMED_OUT, calls_of, cases_of, record_of, rendered, slurm_job, stand_ins, start
+from slurm_jobs import (
+    PREFLIGHT,
+    RUN_AT_ONCE,
+    SLURM,
+    TIMED_OUT,
+    calls_of,
+    cases_of,
+    one_node,
+    record_of,
+    rendered,
+    slurm_job,
+    stand_ins,
+    start,
+)
 
 TOKEN = "hf_0123456789abcdefghijklmnopqrstuvwxyz"
-FORGOTTEN = "echo 'Invalid job id specified' >&2; exit 1"
-RUN_AT_ONCE = 'SLURM_JOB_ID=7 bash "${@: -1}" &>/dev/null; echo 7'
-PREFLIGHT = '[[ $1 = --version ]] || exec "${@: -3}"'
 ONCE = "launch.launcher = 'none'\n"
 THREE_CASES = ONCE + "matrix.env.N = [1, 2, 3]\n"
-
-
-def one_node(**scripts):
-    """A Slurm that has run a job, and forgotten it, by the time that sbatch returns."""
-    return stand_ins(**{"sbatch": RUN_AT_ONCE, "srun": PREFLIGHT, "squeue": FORGOTTEN, "sacct": "exit 1"} | scripts)
 
 
 def listed(state):

@@ -10,6 +10,9 @@ from harness import SHUNTER, call, environment, shunter_json, wait_until, write_
 
 SLURM = ("--set", "scheduler=slurm")
 TIMED_OUT = "sbatch: error: Batch job submission failed: Socket timed out on send/recv operation"
+FORGOTTEN = "echo 'Invalid job id specified' >&2; exit 1"
+RUN_AT_ONCE = 'SLURM_JOB_ID=7 bash "${@: -1}" &>/dev/null; echo 7'
+PREFLIGHT = '[[ $1 = --version ]] || exec "${@: -3}"'
 
 # Each rank says that it is there, and then waits to be let go.
 HELD = 'touch "ready.$RANK"; until [ -e go ]; do sleep 0.05; done; '
@@ -28,6 +31,11 @@ def stand_ins(**scripts):
         (folder / name).write_text(f'#!/bin/bash\n{real}\necho "$*" >> {folder}/{name}.calls\n{script}\n')
         (folder / name).chmod(0o755)
     return {"PATH": f"{folder}:{os.environ['PATH']}"}
+
+
+def one_node(**scripts):
+    """A Slurm that has run a job, and forgotten it, by the time that sbatch returns."""
+    return stand_ins(**{"sbatch": RUN_AT_ONCE, "srun": PREFLIGHT, "squeue": FORGOTTEN, "sacct": "exit 1"} | scripts)
 
 
 def calls_of(name):

@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/duration.hpp"
@@ -22,30 +23,53 @@ void drain(Fd& pipe, std::string& text) {
 
 }  // namespace
 
-Expected<Captured> capture(const Strings& command, const Environment& env, double seconds) {
-  SHUNTER_CHECK(find_program(command.front(), env));
-  SHUNTER_TRY(Pipe out, make_pipe());
-  SHUNTER_TRY(Pipe err, make_pipe());
-  SHUNTER_TRY(const int pid, spawn(command, env, {out.write.get(), err.write.get(), true}));
-  out.write.close();
-  err.write.close();
+BackgroundCall::BackgroundCall(const Strings& command, const Environment& env, double seconds, bool dies_with_caller)
+    : deadline_(monotonic_seconds() + seconds) {
+  const auto started = [&]() -> Expected<void> {
+    SHUNTER_TRY(Pipe out, make_pipe());
+    SHUNTER_TRY(Pipe err, make_pipe());
+    SHUNTER_TRY(pid_, spawn(command, env, {out.write.get(), err.write.get(), true, dies_with_caller ? SIGTERM : 0}));
+    out_ = std::move(out.read);
+    err_ = std::move(err.read);
+    return {};
+  }();
+  if (!started) said_ = {{exit_cannot_run}, "", started.error().message};
+}
 
-  Captured captured;
-  const double deadline = monotonic_seconds() + seconds;
-  int status = 0;
-  for (bool running = true; running;) {
-    const bool has_pipe = out.read.is_open() || err.read.is_open();
-    wait_for_input({out.read.get(), err.read.get()}, has_pipe ? 0.05 : 0.001);
-    running = waitpid(pid, &status, WNOHANG) == 0;
-    drain(out.read, captured.out);
-    drain(err.read, captured.err);
-    if (running && !captured.timed_out && monotonic_seconds() > deadline) {
-      captured.timed_out = true;
-      kill(-pid, SIGKILL);
+BackgroundCall::~BackgroundCall() {
+  // TERM first, so that an srun takes its step with it.
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    if (pid_ != 0) kill(pid_, signal);
+    for (const double until = monotonic_seconds() + 2; answer(0.05) == nullptr && monotonic_seconds() < until;) {
     }
   }
-  captured.exit = exit_of(status);
-  return captured;
+}
+
+const Captured* BackgroundCall::answer(double seconds) {
+  if (pid_ == 0) return &said_;
+  wait_for_input({out_.get(), err_.get()}, out_.is_open() || err_.is_open() ? seconds : std::min(seconds, 0.001));
+  int status = 0;
+  const bool has_ended = waitpid(pid_, &status, WNOHANG) != 0;
+  drain(out_, said_.out);
+  drain(err_, said_.err);
+  if (has_ended) {
+    pid_ = 0;
+    said_.exit = exit_of(status);
+    return &said_;
+  }
+  if (monotonic_seconds() > deadline_) {
+    said_.timed_out = true;
+    kill(-pid_, SIGKILL);
+  }
+  return nullptr;
+}
+
+Expected<Captured> capture(const Strings& command, const Environment& env, double seconds) {
+  SHUNTER_CHECK(find_program(command.front(), env));
+  BackgroundCall call(command, env, seconds, false);
+  while (true) {
+    if (const Captured* said = call.answer(0.05)) return *said;
+  }
 }
 
 }  // namespace shunter

@@ -4,9 +4,9 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/capture.hpp"
 #include "base/duration.hpp"
 #include "base/program.hpp"
-#include "bind/background.hpp"
 #include "bind/preflight.hpp"
 #include "bind/secrets.hpp"
 #include "bind/watch.hpp"
@@ -110,7 +110,7 @@ class Run {
     EnvChanges meeting;
     for (const auto& [name, value] : {std::pair<std::string, std::string>("MASTER_ADDR", nodes_.front().name),
                                       {"MASTER_PORT", std::to_string(nodes_.front().free_port)}}) {
-      const bool is_chosen = std::count(plan_.chosen_variables.begin(), plan_.chosen_variables.end(), name) > 0;
+      const bool is_chosen = is_among(name, plan_.chosen_variables);
       meeting["PET_" + name] = meeting[name] = is_chosen ? std::string(env().text(name)) : value;  // PET_ is torchrun's
     }
     if (plan_.runs_once) return {};

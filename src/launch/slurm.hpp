@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "bind/background.hpp"
+#include "base/capture.hpp"
 #include "history/run_folder.hpp"
 
 // Talking to Slurm, which may be slow, silent or forgetful.

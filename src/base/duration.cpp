@@ -13,21 +13,30 @@ constexpr int minute = 60;
 constexpr int hour = 60 * minute;
 constexpr int day = 24 * hour;
 
+/// Its seconds still fit an int.
+constexpr double longest = 10000.0 * day;
+
+std::optional<double> whole_number(std::string_view text) {
+  return all_digits(text) ? parse_double(text) : std::nullopt;
+}
+
 std::optional<double> parse_clock_time(std::string_view text) {
   double seconds = 0;
   const auto dash = text.find('-');
   const bool has_days = dash != std::string_view::npos;
   if (has_days) {
-    if (!all_digits(text.substr(0, dash))) return std::nullopt;
-    seconds = parse_double(text.substr(0, dash)).value_or(0) * day;
+    const auto days = whole_number(text.substr(0, dash));
+    if (!days) return std::nullopt;
+    seconds = *days * day;
     text.remove_prefix(dash + 1);
   }
   const auto fields = split(text, ':');
   if (fields.empty() || fields.size() > 3) return std::nullopt;
   double unit = has_days || fields.size() == 3 ? hour : minute;
   for (const auto field : fields) {
-    if (!all_digits(field)) return std::nullopt;
-    seconds += parse_double(field).value_or(0) * unit;
+    const auto number = whole_number(field);
+    if (!number) return std::nullopt;
+    seconds += *number * unit;
     unit /= 60;
   }
   return seconds;
@@ -40,22 +49,15 @@ std::optional<double> seconds_in_unit(std::string_view unit) {
                                                                       {"h hr hrs hour hours", hour},
                                                                       {"d day days", day}}};
   for (const auto& [names, seconds] : units) {
-    for (const auto name : words(names)) {
-      if (name == unit) return seconds;
-    }
+    if (is_one_of(unit, names)) return seconds;
   }
   return std::nullopt;
 }
 
-}  // namespace
-
-std::optional<double> parse_duration(std::string_view text) {
-  const std::string lowered = lower(trim(text));
-  if (lowered.empty()) return std::nullopt;
-  if (lowered.find_first_of(":-") != std::string::npos) return parse_clock_time(lowered);
+std::optional<double> parse_with_units(std::string_view text) {
   constexpr std::string_view numeric = "0123456789.";
   double seconds = 0;
-  for (std::string_view rest = lowered; !rest.empty();) {
+  for (std::string_view rest = text; !rest.empty();) {
     const auto number_end = rest.find_first_not_of(numeric);
     if (number_end == std::string_view::npos) return std::nullopt;
     const auto unit_end = std::min(rest.find_first_of(numeric, number_end), rest.size());
@@ -68,21 +70,27 @@ std::optional<double> parse_duration(std::string_view text) {
   return seconds;
 }
 
-std::string format_duration(double seconds) {
-  if (seconds < minute) return fmt::format("{:.3g} s", seconds);
-  const auto whole = static_cast<long long>(seconds);
-  if (whole < hour) return fmt::format("{} min {} s", whole / minute, whole % minute);
-  return fmt::format("{} h {} min", whole / hour, whole % hour / minute);
-}
-
-namespace {
-
 std::string format_time(const char* format, const std::tm* parts) {
   std::array<char, 64> text{};
   return {text.data(), parts == nullptr ? 0 : std::strftime(text.data(), text.size(), format, parts)};
 }
 
 }  // namespace
+
+std::optional<double> parse_duration(std::string_view text) {
+  const std::string lowered = lower(trim(text));
+  if (lowered.empty()) return std::nullopt;
+  const bool is_clock_time = lowered.find_first_of(":-") != std::string::npos;
+  const auto seconds = is_clock_time ? parse_clock_time(lowered) : parse_with_units(lowered);
+  return seconds > longest ? std::nullopt : seconds;
+}
+
+std::string format_duration(double seconds) {
+  if (seconds < minute) return fmt::format("{:.3g} s", seconds);
+  const auto whole = static_cast<long long>(seconds);
+  if (whole < hour) return fmt::format("{} min {} s", whole / minute, whole % minute);
+  return fmt::format("{} h {} min", whole / hour, whole % hour / minute);
+}
 
 std::string format_utc(std::time_t time) {
   std::tm parts{};

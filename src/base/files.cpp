@@ -19,7 +19,8 @@ namespace {
 Expected<void> replace_file(const std::string& path, std::string_view text, bool durable) {
   const std::string problem = fmt::format("cannot write {}", path);
   struct stat status {};
-  if (lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+  const bool exists = lstat(path.c_str(), &status) == 0;
+  if (exists && !S_ISREG(status.st_mode)) {
     // A link, pipe or device (/dev/stdout) must be written to, not replaced.
     const Fd target(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
     if (!target.is_open() || !write_all(target.get(), text)) return fail_errno(problem);
@@ -28,6 +29,7 @@ Expected<void> replace_file(const std::string& path, std::string_view text, bool
   const std::string partial = fmt::format("{}.{}.partial", path, getpid());
   const int fd = open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
   if (fd < 0) return fail_errno(problem);
+  if (exists) fchmod(fd, status.st_mode & 0777);  // a private file stays private
   const bool written = write_all(fd, text) && (!durable || fsync(fd) == 0);
   // NFS reports a full disk only at close.
   if (::close(fd) == 0 && written && std::rename(partial.c_str(), path.c_str()) == 0) return {};
@@ -94,9 +96,15 @@ void write_err(std::string_view text) { write_all(STDERR_FILENO, text); }
 
 Expected<std::string> read_file(const std::string& path, std::size_t limit) {
   SHUNTER_TRY(const Fd file, open_to_read(path));
+  constexpr std::size_t page = 4096;
+  constexpr std::size_t chunk = 1 << 20;
+  struct stat status {};
+  const auto size = static_cast<std::size_t>(fstat(file.get(), &status) == 0 ? status.st_size : 0);
+  const bool may_fit = size <= std::max(limit, chunk);  // a file of sysfs claims a page, whatever it holds
   std::string text;
-  while (text.size() <= limit) {
-    const long got = read_some(file.get(), text, std::clamp<std::size_t>(text.size(), 4096, 1 << 20));
+  if (may_fit) text.reserve(size + std::clamp(size, page, chunk));
+  while (may_fit && text.size() <= limit) {
+    const long got = read_some(file.get(), text, std::clamp(text.size(), page, chunk));
     if (got == 0) return text;
     if (got < 0) return fail_errno(fmt::format("cannot read {}", path));
   }
@@ -109,9 +117,11 @@ bool starts_as_utf16(std::string_view bytes) { return bytes.starts_with("\xFF\xF
 std::string_view without_bom(std::string_view text) { return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text; }
 
 Expected<std::string> read_text_file(const std::string& path, std::size_t limit) {
-  SHUNTER_TRY(const std::string bytes, read_file(path, limit));
+  SHUNTER_TRY(std::string bytes, read_file(path, limit));
   if (starts_as_utf16(bytes)) return fail("the file is in UTF-16", "save it as UTF-8", path);
-  return replace_all(replace_all(without_bom(bytes), "\r\n", "\n"), "\r", "\n");
+  bytes.erase(0, bytes.size() - without_bom(bytes).size());
+  if (contains(bytes, "\r")) bytes = replace_all(replace_all(bytes, "\r\n", "\n"), "\r", "\n");
+  return bytes;
 }
 
 Expected<void> write_file(const std::string& path, std::string_view text) { return replace_file(path, text, false); }

@@ -1,5 +1,6 @@
 #include "base/id_set.hpp"
 
+#include <algorithm>
 #include <bit>
 
 #include "base/format.hpp"
@@ -21,7 +22,13 @@ IdSet::IdSet(std::initializer_list<int> ids) {
 
 IdSet IdSet::range(int first, int last) {
   IdSet set;
-  for (int id = last; id >= first; --id) set.insert(id);
+  first = std::max(first, 0);
+  last = std::min(last, limit - 1);
+  if (first > last) return set;
+  set.words_.resize(word_of(first));
+  set.words_.resize(word_of(last) + 1, ~std::uint64_t{0});
+  set.words_[word_of(first)] &= ~(bit_of(first) - 1);
+  set.words_.back() &= bit_of(last) | (bit_of(last) - 1);
   return set;
 }
 
@@ -39,7 +46,7 @@ std::optional<IdSet> IdSet::parse_list(std::string_view text) {
     const auto first = parse_int(trim(part.substr(0, dash)));
     const auto last = dash == std::string_view::npos ? first : parse_int(trim(part.substr(dash + 1)));
     if (!first || !last || *first > *last || *last >= limit) return std::nullopt;
-    for (int id = *last; id >= *first; --id) set.insert(id);
+    set |= range(*first, *last);
   }
   return set;
 }

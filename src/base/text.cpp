@@ -144,7 +144,8 @@ std::string suggest(std::string_view typed, const Strings& candidates, std::stri
   std::size_t best = std::clamp<std::size_t>(wanted.size() / 3, 1, 4) + 1;
   for (const auto& candidate : candidates) {
     const std::string name = lower(candidate);
-    std::size_t distance = edit_distance(wanted, name);
+    const bool may_be_near = name.size() < wanted.size() + best && wanted.size() < name.size() + best;
+    std::size_t distance = may_be_near ? edit_distance(wanted, name) : best;
     if (wanted.size() >= 3 && name.starts_with(wanted)) distance = std::min<std::size_t>(distance, 1);
     if (distance < best && candidate != typed) {
       best = distance;
@@ -243,6 +244,7 @@ std::string counted(std::size_t count, std::string_view noun) {
 
 std::string format_bytes(std::uint64_t bytes) {
   const double mib = static_cast<double>(bytes) / (1 << 20);
+  if (bytes > 0 && mib < 1) return fmt::format("{:.0f} KiB", std::ceil(mib * 1024));
   if (mib < 1024) return fmt::format("{:.0f} MiB", mib);
   return fmt::format("{:.{}f} GiB", mib / 1024, mib < 10 * 1024 ? 1 : 0);
 }

@@ -36,6 +36,23 @@ TEST(IdSet, EqualSetsCompareEqualWhateverTheirHistory) {
   EXPECT_FALSE(IdSet{1}.contains(IdSet{1, 64}));
 }
 
+TEST(IdSet, RangesHoldExactlyTheirIds) {
+  for (const int first : {0, 1, 63, 64, 130}) {
+    for (const int last : {0, 62, 63, 64, 127, 200}) {
+      IdSet expected;
+      for (int id = first; id <= last; ++id) expected.insert(id);
+      EXPECT_EQ(IdSet::range(first, last), expected) << first << "-" << last;
+    }
+  }
+  EXPECT_EQ(IdSet::range(-5, 2'000'000'000).list(), "0-65535");
+}
+
+TEST(Duration, EndsAtTenThousandDays) {
+  EXPECT_EQ(parse_duration("10000d"), 864e6);
+  for (const auto& text : Strings{"10001d", "10000-00:00:01", std::string(400, '9') + ":30", "1,5h"})
+    EXPECT_FALSE(parse_duration(text)) << text;
+}
+
 TEST(Duration, ReadsUnitsAndSlurmsForms) {
   const std::map<std::string, double> expected{{"90s", 90},        {"10 min", 600},       {"1h30m", 5400},
                                                {"1.5H", 5400},     {"500ms", 0.5},        {"05:30", 330},
@@ -89,6 +106,25 @@ TEST(Json, SurvivesBadBytesAndRefusesEndlessNesting) {
   EXPECT_EQ(json["n"].integer(), 2);
   EXPECT_EQ(json["x"].number(), 0.5);
   EXPECT_FALSE(Json::parse(std::string(5000, '[') + std::string(5000, ']')));
+}
+
+TEST(Json, KeepsOrderAndTheLaterOfTwoEqualKeys) {
+  EXPECT_EQ(Json::parse(R"({"b": 1, "a": [{}, [], null, true], "b": {"c": -2.5}})").value().line(),
+            R"({"b":{"c":-2.5},"a":[{},[],null,true]})"
+            "\n");
+  EXPECT_EQ(Json::parse("18446744073709551615").value().number(), 18446744073709551615.0);
+}
+
+TEST(Json, NamesTheCauseOfARefusal) {
+  EXPECT_EQ(Json::parse("[1,\n2,\nx]").error().message, "not valid JSON at line 3");
+  EXPECT_EQ(Json::parse("[1,\n2").error().message, "not valid JSON: it is cut off");
+  EXPECT_TRUE(Json::parse(std::string(64, '[') + std::string(64, ']')));
+  EXPECT_EQ(Json::parse(std::string(200'000, '[')).error().message, "the JSON is nested deeper than the limit of 64");
+}
+
+TEST(Text, NamesSmallSizes) {
+  EXPECT_EQ(format_bytes(256 << 10), "256 KiB");
+  EXPECT_EQ(format_bytes(1 << 20), "1 MiB");
 }
 
 TEST(Table, AlignsByCharactersAndDropsEmptyColumns) {

@@ -7,8 +7,27 @@
 namespace shunter {
 namespace {
 
-int set_policy(const Machine& machine, const RankPlan& plan) {
-  using Kernel = kernel::MemMode;
+using Kernel = kernel::MemMode;
+
+/// Before Linux 5.15 only one node can be preferred. Following the CPU keeps to the rank's own nodes too.
+int prefer_as_old_kernels_can(Binding& binding) {
+  RankPlan& plan = binding.plan;
+  const bool follows_cpus = binding.machine.nodes_of(plan.cpus) == plan.mems;
+  const IdSet first{plan.mems.first()};
+  const int error =
+      follows_cpus ? kernel::set_mem_policy({Kernel::local}) : kernel::set_mem_policy({Kernel::preferred, first});
+  if (error != 0) return error;
+  binding.notes.push_back(fmt::format("the kernel does not prefer nodes {} together", plan.mems.list()));
+  if (follows_cpus) {
+    plan.mem = MemMode::local;
+  } else {
+    plan.mems = first;
+  }
+  return 0;
+}
+
+int set_policy(Binding& binding) {
+  const RankPlan& plan = binding.plan;
   switch (plan.mem) {
     case MemMode::none: return 0;
     case MemMode::local: return kernel::set_mem_policy({Kernel::local});
@@ -17,14 +36,19 @@ int set_policy(const Machine& machine, const RankPlan& plan) {
     case MemMode::host: return kernel::set_mem_policy({Kernel::bind, plan.mems});
     case MemMode::preferred: break;
   }
-  if (plan.mems.count() > 1) {
-    if (const int error = kernel::set_mem_policy({Kernel::preferred_many, plan.mems}); error != EINVAL) return error;
-    // Before Linux 5.15 only one node can be preferred. Following the CPU keeps to the rank's own nodes too.
-    if (machine.nodes_of(plan.cpus) == plan.mems) {
-      return kernel::set_mem_policy({Kernel::local});
-    }
-  }
-  return kernel::set_mem_policy({Kernel::preferred, {plan.mems.first()}});
+  if (plan.mems.count() == 1) return kernel::set_mem_policy({Kernel::preferred, plan.mems});
+  const int error = kernel::set_mem_policy({Kernel::preferred_many, plan.mems});
+  return error == EINVAL ? prefer_as_old_kernels_can(binding) : error;
+}
+
+void check_granted_nodes(Binding& binding) {
+  RankPlan& plan = binding.plan;
+  if (plan.mems.count() < 2 || plan.mem == MemMode::none || plan.mem == MemMode::local) return;
+  const auto policy = kernel::mem_policy();
+  if (!policy || policy->nodes.empty() || policy->nodes == plan.mems) return;
+  binding.warn(fmt::format("of memory nodes {} the kernel granted only {}", plan.mems.list(), policy->nodes.list()),
+               true);
+  plan.mems = policy->nodes;
 }
 
 /// A refusal of the call itself meets every rank alike, so one speaks for the node.
@@ -48,13 +72,14 @@ void apply_binding(Binding& binding) {
     }
     plan.cpus = granted;
   }
-  if (const int error = set_policy(binding.machine, plan); error != 0) {
+  if (const int error = set_policy(binding); error != 0) {
     binding.warn(fmt::format("the kernel refused memory policy '{}' on node {} ({}); running without it{}",
                              name_of(plan.mem), plan.mems.list(), std::strerror(error),
                              error == EPERM ? ". In Docker, add --cap-add SYS_NICE" : ""),
                  is_ours_to_say(error, plan));
     plan.mem = MemMode::none;
   }
+  check_granted_nodes(binding);
 }
 
 }  // namespace shunter

@@ -1,5 +1,6 @@
 #include "bind/arguments.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "base/files.hpp"
@@ -9,6 +10,7 @@ namespace shunter {
 namespace {
 
 constexpr std::size_t largest_arguments_file = 16 << 20;
+constexpr long most_arguments = 1'000'000;
 
 struct Switch {
   std::string_view name;
@@ -28,7 +30,7 @@ constexpr std::array<Switch, 8> switches{{
 }};
 
 Expected<void> set_count(std::optional<int>& count, const std::string& value) {
-  count = parse_int(value);
+  count = parse_int(trim(value));
   if (count >= 0) return {};
   return fail(fmt::format("'{}' is not a whole number from 0 up", excerpt(value, 40)));
 }
@@ -139,7 +141,11 @@ class Parser {
 
   Expected<void> insert_file(const std::string& word) {
     SHUNTER_TRY(const std::string path, value_of(word));
-    SHUNTER_TRY(const std::string text, read_file(path, largest_arguments_file));
+    SHUNTER_TRY(const std::string text, read_text_file(path, largest_arguments_file));
+    if (std::count(text.begin(), text.end(), '\n') > most_arguments) {
+      return fail(fmt::format("the file has more than the limit of {} lines", most_arguments), "is it the right file?",
+                  path);
+    }
     Strings inserted;
     for (const auto line : split(text, '\n')) inserted.push_back(unescape_line(line));
     if (text.ends_with('\n')) inserted.pop_back();

@@ -37,6 +37,7 @@ class Decision {
     if (machine().cpus.empty()) machine().cpus = machine().allowed_cpus = kernel::affinity().value_or(IdSet{0});
     if (arguments_.unbound || (!binding_.identity && !arguments_.placement_given && !arguments_.gpurun))
       return std::move(*this).bind_nothing();
+    SHUNTER_CHECK(check_size());
     if (placement_.numa_from == NumaFrom::gpu) read_gpus(root_, machine());
     settle_local_size();
     const CpuGrant grant = settle_cpus();
@@ -63,12 +64,8 @@ class Decision {
     }
     warn_of_device_cgroup(private_gpus);
     place_own_seat(request);
-    export_devices(request, private_gpus, env_, binding_);
-    // A program that picks device LOCAL_RANK would ask for one that it can no longer see.
-    if (arguments_.gpurun && !binding_.env.empty() && env_.integer("LOCAL_RANK") > 0) {
-      binding_.env["LOCAL_RANK"] = "0";
-      binding_.env["SHUNTER_LOCAL_RANK"] = std::to_string(rank());
-    }
+    const bool gpurun_selected = !binding_.env.empty() && env_.integer("LOCAL_RANK") > 0;
+    export_devices(request, gpurun_selected || (private_gpus && request.visibility.gpus.size() == 1), env_, binding_);
     std::erase_if(binding_.env, [&](const auto& change) { return env_.get(change.first) == change.second; });
     return std::move(binding_);
   }
@@ -91,8 +88,15 @@ class Decision {
     return std::move(binding_);
   }
 
+  [[nodiscard]] Expected<void> check_size() const {
+    const long ranks = identity_.local_size ? *identity_.local_size : rank() + 1L;
+    if (ranks <= most_local_ranks) return {};
+    return fail(fmt::format("cannot place {} ranks on one node: the limit is {}", ranks, most_local_ranks),
+                fmt::format("{} and its size must count this node's ranks, not the job's", identity_.variable));
+  }
+
   void settle_local_size() {
-    binding_.local_size = identity_.local_size.value_or(std::min(rank(), most_local_ranks) + 1);
+    binding_.local_size = identity_.local_size.value_or(rank() + 1);
     if (identity_.local_size || placement_.numa_from != NumaFrom::gpu || placement_.cpus == CpuMode::lists) return;
     const int gpus = static_cast<int>(visible_gpus(machine(), env_).gpus.size());
     const int seats = gpus == 1 ? static_cast<int>(machine().gpus.size()) : gpus / placement_.gpus_per_rank;
@@ -145,8 +149,9 @@ class Decision {
     if (placement_.priority_cores) read_priority_evidence(root_, machine());
     const bool reports = arguments_.dry_run || arguments_.verbosity > 0 || !arguments_.record_dir.empty();
     if (reports || placement_.nic != NicMode::none) read_nics(root_, machine());
-    if (reports && (placement_.mem == MemMode::bind || placement_.mem == MemMode::host))
-      read_memory_sizes(root_, machine());
+    const bool is_strict = placement_.mem == MemMode::bind || placement_.mem == MemMode::host;
+    // With only CPU-less nodes to choose from, it matters which are GPU memory.
+    if ((reports && is_strict) || machine().host_nodes().empty()) read_memory_sizes(root_, machine());
 
     Plan plan = place(machine(), request);
     binding_.plan = std::move(plan.ranks[static_cast<std::size_t>(seat)]);

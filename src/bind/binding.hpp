@@ -33,8 +33,9 @@ Expected<Binding> decide_binding(const BindArguments& arguments, const std::opti
 /// corrected to what is in force.
 void apply_binding(Binding& binding);
 
-/// The variables that a rank's devices call for, beyond gpurun's.
-void export_devices(const Request& request, bool private_gpus, const Environment& env, Binding& binding);
+/// The variables that a rank's devices call for, beyond gpurun's. `is_narrowed` says that gpurun or the launcher has
+/// left the rank only its own.
+void export_devices(const Request& request, bool is_narrowed, const Environment& env, Binding& binding);
 
 Json to_json(const Binding& binding);
 

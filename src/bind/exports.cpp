@@ -37,7 +37,7 @@ bool has_vendor(const std::vector<VisibleGpu>& gpus, Vendor vendor) {
 
 }  // namespace
 
-void export_devices(const Request& request, bool private_gpus, const Environment& env, Binding& binding) {
+void export_devices(const Request& request, bool is_narrowed, const Environment& env, Binding& binding) {
   const Placement& placement = request.placement;
   const auto& visible = request.visibility.gpus;
   const bool narrows = placement.visible == VisibleMode::own && !binding.plan.gpus.empty();
@@ -55,7 +55,8 @@ void export_devices(const Request& request, bool private_gpus, const Environment
     binding.env["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
   // For the program and for audit, which could not tell otherwise.
   if (placement.gpus_per_rank > 1) binding.env["SHUNTER_GPUS_PER_RANK"] = std::to_string(placement.gpus_per_rank);
-  if (narrows || (private_gpus && visible.size() == 1)) {
+  // A program that picks device LOCAL_RANK would ask for one that it can no longer see.
+  if (narrows || is_narrowed) {
     binding.env["LOCAL_RANK"] = "0";
     binding.env["SHUNTER_LOCAL_RANK"] = std::to_string(binding.plan.local_rank);
   }

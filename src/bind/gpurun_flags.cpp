@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <array>
 
 #include "base/table.hpp"
@@ -34,8 +33,7 @@ constexpr std::array<Flag, 15> flags{{
 
 const Flag* find_flag(std::string_view word) {
   for (const auto& flag : flags) {
-    const auto spellings = words(flag.spellings);
-    if (std::find(spellings.begin(), spellings.end(), word) != spellings.end()) return &flag;
+    if (is_one_of(word, flag.spellings)) return &flag;
   }
   return nullptr;
 }
@@ -79,8 +77,8 @@ Expected<void> read_gpurun_variables(Gpurun& gpurun, const Environment& env) {
   gpurun.device_types = env.text("GPURUN_VISIBLE_DEVICE_TYPES");
   if (!gpurun.verbosity) gpurun.verbosity = env.integer("GPURUN_VERBOSE");
 
-  const std::string policy = lower(env.text("GPURUN_MASK_POLICY"));
-  if (!policy.empty() && policy != "mutex" && policy != "nomask" && policy != "preset") {
+  const std::string policy = lower(trim(env.text("GPURUN_MASK_POLICY")));
+  if (!policy.empty() && !is_one_of(policy, "mutex nomask preset")) {
     return fail(fmt::format("GPURUN_MASK_POLICY={} is not one of mutex, nomask", excerpt(policy, 40)),
                 "correct or unset it");
   }
@@ -121,7 +119,11 @@ std::string gpurun_help() {
       "Usage: gpurun [FLAGS] PROGRAM ARGS...   (or shunter-bind --gpurun ...)\n\n"
       "Gives this rank one GPU and the CPUs of that GPU's NUMA node.\n\n{}\n"
       "Variables: GPURUN_DEVICE_BIAS, GPURUN_BYPASS, GPURUN_MASK_POLICY,\n"
-      "GPURUN_VISIBLE_DEVICE_TYPES, GPURUN_VERBOSE.\n",
+      "GPURUN_VISIBLE_DEVICE_TYPES, GPURUN_VERBOSE.\n\n"
+      "Examples:\n"
+      "  mpirun -np 4 gpurun ./solver\n"
+      "  mpirun -np 4 gpurun -nm ./solver\n"
+      "  gpurun -topo\n",
       format_table(rows, "  "));
 }
 

@@ -39,7 +39,8 @@ Expected<std::optional<int>> read_count(const Environment& env, std::string_view
   if (name.empty() || !env.has_text(name)) return std::nullopt;
   const auto value = env.integer(name);
   if (value && *value >= 0) return value;
-  return fail(fmt::format("{}={} is not a whole number from 0 up", name, excerpt(env.text(name), 40)),
+  const std::string_view fault = all_digits(trim(env.text(name))) ? "too large" : "not a whole number from 0 up";
+  return fail(fmt::format("{}={} is {}", name, excerpt(env.text(name), 40), fault),
               "correct or unset it, or give --local-rank and --local-size");
 }
 

@@ -101,7 +101,8 @@ class RankFinder {
   /// The process that does the work: not a shell or supervisor above it, nor a data loader forked from it.
   [[nodiscard]] int worker_of(std::vector<int> family) const {
     const auto is_supervisor = [&](int pid) {
-      return !processes_.at(pid).children.empty() && field(processes_.at(pid).status, "Name") == "shunter";
+      return !processes_.at(pid).children.empty() &&
+             is_one_of(field(processes_.at(pid).status, "Name").value_or(""), "shunter shunter-bind");
     };
     if (family.size() > 1 && is_supervisor(family.front())) family.erase(family.begin());
     std::uint64_t largest = 0;
@@ -161,12 +162,41 @@ void find_gpus(const Sysroot& root, const Machine& machine, const Process& proce
   }
 }
 
+/// One line of numa_maps.
+struct Mapping {
+  std::string_view file;
+  std::uint64_t page_kilobytes = 4;
+  std::uint64_t anonymous_pages = 0;
+  std::uint64_t pages = 0;
+  std::map<int, std::uint64_t> pages_by_node;
+};
+
+Mapping parse_mapping(std::string_view line) {
+  Mapping mapping;
+  for (const auto word : words(line)) {
+    const auto equals = word.find('=');
+    if (equals == std::string_view::npos) continue;
+    const std::string_view key = word.substr(0, equals);
+    const std::uint64_t number = parse_uint64(word.substr(equals + 1)).value_or(0);
+    if (key == "file") {
+      mapping.file = word.substr(equals + 1);
+    } else if (key == "kernelpagesize_kB") {
+      mapping.page_kilobytes = number;
+    } else if (key == "anon") {
+      mapping.anonymous_pages = number;
+    } else if (const auto node = key.starts_with('N') ? parse_int(key.substr(1)) : std::nullopt) {
+      mapping.pages_by_node[*node] += number;
+      mapping.pages += number;
+    }
+  }
+  return mapping;
+}
+
 /// A file's pages lie where their first reader put them, which need not be this rank's doing. Pinned buffers and
 /// huge pages appear as files, and so do private copies of a file's pages.
-bool is_own_memory(std::string_view line) {
-  if (!contains(line, " file=") || contains(line, " file=/dev/zero") || contains(line, " file=/anon_hugepage"))
-    return true;
-  return contains(line, " anon=") && !contains(line, " mapped=");  // "mapped" appears only if it differs
+bool is_own_memory(const Mapping& mapping) {
+  return mapping.file.empty() || mapping.file.starts_with("/dev/zero") || mapping.file.starts_with("/anon_hugepage") ||
+         mapping.anonymous_pages * 2 > mapping.pages;
 }
 
 RunningRank inspect(const Sysroot& root, const Machine& machine, int pid, const Process& process) {
@@ -207,17 +237,9 @@ Expected<std::vector<RunningRank>> find_running_ranks(const Sysroot& root, const
 std::map<int, std::uint64_t> anonymous_bytes(std::string_view numa_maps) {
   std::map<int, std::uint64_t> bytes;
   for (const auto line : split(numa_maps, '\n')) {
-    if (!is_own_memory(line)) continue;
-    constexpr std::string_view size_key = "kernelpagesize_kB=";
-    const auto fields = words(line);
-    const bool has_size = !fields.empty() && fields.back().starts_with(size_key);
-    const std::uint64_t page = 1024 * (has_size ? parse_uint64(fields.back().substr(size_key.size())).value_or(4) : 4);
-    for (const auto word : fields) {
-      const auto equals = word.find('=');
-      if (!word.starts_with('N') || equals == std::string_view::npos) continue;
-      const auto node = parse_int(word.substr(1, equals - 1));
-      if (node) bytes[*node] += parse_uint64(word.substr(equals + 1)).value_or(0) * page;
-    }
+    const Mapping mapping = parse_mapping(line);
+    if (!is_own_memory(mapping)) continue;
+    for (const auto& [node, pages] : mapping.pages_by_node) bytes[node] += pages * mapping.page_kilobytes * 1024;
   }
   return bytes;
 }

@@ -81,6 +81,8 @@ Json to_json(const WatchPlan& plan) {
 
 Expected<WatchPlan> read_watch_plan(const RunFiles& files) {
   SHUNTER_TRY(const Json json, read_json_file(files.plan()));
+  if (int_of(json["ranks"]) < 1 || int_of(json["nodes"]) < 1)
+    return fail("the launch has no ranks or no nodes", "start the job again with 'shunter run'", files.plan());
   NodeNeeds needs{decode_all(json["paths"]),      {},
                   decode(json["program"].text()), decode(json["extra_path"].text()),
                   int_of(json["gpus"]),           int_of(json["usable_gpus"])};

@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <cerrno>
+#include <csignal>
+
 #include "base/late_text.hpp"
 #include "base/program.hpp"
 #include "bind/binding.hpp"
@@ -15,6 +18,13 @@ namespace shunter {
 namespace {
 
 constexpr std::string_view speaker = "shunter-bind";
+
+/// For a call that starts no program. Returns the status to exit with.
+Expected<int> print_and_end(std::string_view text) {
+  std::signal(SIGPIPE, SIG_IGN);
+  if (write_all(STDOUT_FILENO, text) || errno == EPIPE) return 0;
+  return fail_errno("cannot write to standard output");
+}
 
 int global_rank(const std::optional<Identity>& identity) {
   return identity ? identity->rank.value_or(identity->local_rank) : 0;
@@ -60,14 +70,14 @@ std::string report(const Binding& binding, std::string_view prefix) {
   return text;
 }
 
-void print_dry_run(const BindArguments& arguments, const Binding& binding, const Environment& env,
-                   const Strings& command) {
-  if (arguments.json) return write_out(to_json(binding).pretty());
+std::string dry_run_text(const BindArguments& arguments, const Binding& binding, const Environment& env,
+                         const Strings& command) {
+  if (arguments.json) return to_json(binding).pretty();
   std::string text = report(binding, "");
   if (arguments.gpurun && env.get("ROCR_VISIBLE_DEVICES") && !binding.env.contains("ROCR_VISIBLE_DEVICES")) {
     text += fmt::format("  ROCR_VISIBLE_DEVICES={} (as inherited)\n", shell_quote(env.text("ROCR_VISIBLE_DEVICES")));
   }
-  write_out(command.empty() ? text : fmt::format("{}  {}\n", text, shell_line(command)));
+  return command.empty() ? text : fmt::format("{}  {}\n", text, shell_line(command));
 }
 
 void record(const std::string& folder, Binding& binding) {
@@ -79,10 +89,7 @@ void record(const std::string& folder, Binding& binding) {
 
 Expected<int> bind_and_exec(const BindArguments& arguments, Environment env) {
   SHUNTER_TRY(const Sysroot root, Sysroot::open(arguments.sysroot));
-  if (arguments.gpurun && arguments.gpurun->show_topology) {
-    write_out(topology_text(root, env));
-    return 0;
-  }
+  if (arguments.gpurun && arguments.gpurun->show_topology) return print_and_end(topology_text(root, env));
   auto found = identify(arguments, env);
   if (arguments.unbound && !found) found = std::nullopt;
   SHUNTER_TRY(const auto identity, std::move(found));
@@ -102,12 +109,16 @@ Expected<int> bind_and_exec(const BindArguments& arguments, Environment env) {
   if (arguments.verbosity > 0 && !arguments.dry_run)
     messages += report(binding, fmt::format("{}: {}: ", speaker, host_name()));
   write_err(messages);
-  if (arguments.dry_run) {
-    print_dry_run(arguments, binding, env, command);
-    return 0;
-  }
+  if (arguments.dry_run) return print_and_end(dry_run_text(arguments, binding, env, command));
   env.apply(binding.env);
   return exec_program(command, env, speaker);
+}
+
+Expected<int> wrap_program(Strings words, bool called_as_gpurun, Environment env) {
+  SHUNTER_TRY(const BindArguments arguments, parse_bind_arguments(std::move(words), called_as_gpurun, env));
+  if (arguments.show_version) return print_and_end("shunter-bind " SHUNTER_VERSION "\n");
+  if (arguments.show_help) return print_and_end(arguments.gpurun ? gpurun_help() : bind_help());
+  return bind_and_exec(arguments, std::move(env));
 }
 
 bool names_a_role(const Strings& words) {
@@ -130,17 +141,8 @@ Expected<int> play_role(const Strings& words, Environment env) {
 }  // namespace
 
 int run_wrapper(Strings words, bool called_as_gpurun, Environment env) {
-  const auto status = names_a_role(words)
-                          ? play_role(words, std::move(env))
-                          : parse_bind_arguments(std::move(words), called_as_gpurun, env)
-                                .and_then([&](const BindArguments& arguments) -> Expected<int> {
-                                  if (!arguments.show_help && !arguments.show_version)
-                                    return bind_and_exec(arguments, std::move(env));
-                                  write_out(arguments.show_version ? "shunter-bind " SHUNTER_VERSION "\n"
-                                            : arguments.gpurun     ? gpurun_help()
-                                                                   : bind_help());
-                                  return 0;
-                                });
+  const auto status = names_a_role(words) ? play_role(words, std::move(env))
+                                          : wrap_program(std::move(words), called_as_gpurun, std::move(env));
   if (status) return *status;
   write_err(fmt::format("{}: {}", speaker, describe(status.error())));
   return exit_wrapper_error;

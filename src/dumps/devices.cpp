@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "machine/limits.hpp"
 #include "machine/pci.hpp"
 
 namespace shunter {
@@ -90,7 +91,6 @@ std::string_view info_of(const XmlElement& element, std::string_view name) {
 
 bool DumpDevices::add(const XmlElement& element, const PciDevice& pci) {
   const auto type = parse_pci_type(element["pci_type"]);
-
   if (!type || !is_pci_address(pci.address)) return false;
   if (const auto vendor = gpu_vendor(type->vendor); vendor && is_gpu(element, *type, *vendor)) {
     add_gpus(element, pci, *vendor);
@@ -102,6 +102,8 @@ bool DumpDevices::add(const XmlElement& element, const PciDevice& pci) {
   }
   return true;
 }
+
+bool DumpDevices::is_past_limit() const { return std::max(gpus_.size(), nics_.size()) > most_devices; }
 
 /// One GPU for each of the runtime's devices on this PCI function: AMD's partitions and Intel's flat tiles.
 void DumpDevices::add_gpus(const XmlElement& element, const PciDevice& pci, Vendor vendor) {
@@ -121,7 +123,9 @@ void DumpDevices::add_gpus(const XmlElement& element, const PciDevice& pci, Vend
     if (const auto id = first_info(element, "AMDUUID"); !id.empty()) gpu.uuid = "GPU-" + id;
   }
   if (devices.empty()) gpus_.push_back({gpu, std::nullopt});
-  for (const XmlElement* device : devices) gpus_.push_back({gpu, trailing_number((*device)["name"])});
+  for (const XmlElement* device : devices) {
+    if (!is_past_limit()) gpus_.push_back({gpu, trailing_number((*device)["name"])});
+  }
 }
 
 void DumpDevices::move_into(Machine& machine) && {

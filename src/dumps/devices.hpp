@@ -10,6 +10,7 @@ class DumpDevices {
  public:
   /// False if the element's address or type cannot be read.
   bool add(const XmlElement& element, const PciDevice& pci);
+  [[nodiscard]] bool is_past_limit() const;
   void move_into(Machine& machine) &&;
 
  private:

@@ -1,10 +1,12 @@
 // hwloc's XML is read here and not by hwloc, which names no line for a broken file and refuses
 // formats newer than its own.
 #include <algorithm>
+#include <climits>
 #include <cmath>
 
 #include "dumps/devices.hpp"
 #include "dumps/dumps.hpp"
+#include "machine/limits.hpp"
 
 namespace shunter {
 namespace {
@@ -36,19 +38,20 @@ class Reader {
                     fmt::format("hwloc XML format {} is unknown; formats 1 to 3 can be read", excerpt(version, 20)));
     }
     SHUNTER_TRY(machine_.cpus, mask(*root, "cpuset", {}));
+    if (machine_.cpus.last() >= most_cpus) return past_limit(*root, most_cpus, "CPUs");
     SHUNTER_TRY(const IdSet online, mask(*root, "online_cpuset", machine_.cpus));
     machine_.cpus &= online;
     SHUNTER_TRY(machine_.allowed_cpus, mask(*root, "allowed_cpuset", machine_.cpus));
     machine_.allowed_cpus &= machine_.cpus;
     if (machine_.allowed_cpus.empty()) return broken(*root, "the machine has no permitted CPU");
     SHUNTER_CHECK(walk(*root, {machine_.cpus}));
-    read_format_1_distances(*root);
+    SHUNTER_CHECK(read_format_1_distances(*root));
     settle_nodes();
     SHUNTER_TRY(machine_.allowed_mems, mask(*root, "allowed_nodeset", {}));
     if (machine_.allowed_mems.empty()) machine_.allowed_mems = IdSet::range(0, machine_.nodes.back().id);
     settle_cores();
     for (const auto& child : top.children) {
-      if (child.name == "distances2") read_distances(child);
+      if (child.name == "distances2") SHUNTER_CHECK(read_distances(child));
       if (child.name == "cpukind") SHUNTER_CHECK(read_cpu_kind(child));
     }
     settle_distances();
@@ -60,6 +63,16 @@ class Reader {
   [[nodiscard]] tl::unexpected<Error> broken(const XmlElement& element, std::string message) const {
     return fail(std::move(message), "dump the machine again: lstopo --whole-io --of xml FILE",
                 fmt::format("{}:{}", source_, element.line));
+  }
+
+  [[nodiscard]] tl::unexpected<Error> past_limit(const XmlElement& element, std::size_t limit,
+                                                 std::string_view noun) const {
+    return broken(element, fmt::format("the machine has more than the limit of {} {}", limit, noun));
+  }
+
+  [[nodiscard]] tl::unexpected<Error> no_number(const XmlElement& element, std::string_view what,
+                                                std::string_view text) const {
+    return broken(element, fmt::format("{} '{}' is not a number", what, excerpt(text, 40)));
   }
 
   [[nodiscard]] Expected<IdSet> mask(const XmlElement& element, std::string_view attribute,
@@ -76,8 +89,9 @@ class Reader {
     const std::string_view type = object["type"];
     context.is_located = context.is_located || context.cpus != machine_.cpus || type == "Package" || type == "Socket";
     if (machine_.cpu_model.empty()) machine_.cpu_model = info_of(object, "CPUModel");
-    if ((type == "Package" || type == "Socket") && !context.cpus.empty()) {
-      machine_.packages.push_back(context.cpus);
+    if ((type == "Package" || type == "Socket") && !in_packages_.contains(context.cpus)) {
+      machine_.packages.push_back(context.cpus - in_packages_);
+      in_packages_ |= context.cpus;
     } else if (type == "L3Cache" || (type == "Cache" && object["depth"] == "3")) {
       context.l3 = context.cpus.first();
     } else if ((type == "Core" || type == "PU") && !in_cores_.contains(context.cpus)) {
@@ -92,6 +106,7 @@ class Reader {
       const PciDevice pci{lower(object["pci_busid"]), context.is_located ? context.cpus : IdSet{}, context.bridges,
                           context.is_located && context.cpus.empty()};
       if (!devices_.add(object, pci)) return broken(object, "a PCI device has no valid pci_busid and pci_type");
+      if (devices_.is_past_limit()) return past_limit(object, most_devices, "GPUs or NICs");
     }
     for (const auto& child : object.children) {
       if (child.name == "object") SHUNTER_CHECK(walk(child, context));
@@ -103,9 +118,12 @@ class Reader {
     const int id = parse_int(object["os_index"]).value_or(-1);
     const bool repeated =
         std::any_of(nodes_.begin(), nodes_.end(), [&](const DumpedNode& n) { return n.node.id == id; });
-    if (id < 0 || id >= IdSet::limit || repeated) return broken(object, "a NUMA node has no os_index of its own");
+    if (id < 0 || repeated) return broken(object, "a NUMA node has no os_index of its own");
+    if (id >= most_numa_nodes) return past_limit(object, most_numa_nodes, "NUMA nodes");
     const std::string_view kind = object["subtype"].empty() ? info_of(object, "Type") : object["subtype"];
-    const std::uint64_t bytes = parse_uint64(object["local_memory"]).value_or(0);
+    const std::string_view size = trim(object["local_memory"]);
+    if (!size.empty() && !parse_uint64(size)) return no_number(object, "local_memory", size);
+    const std::uint64_t bytes = parse_uint64(size).value_or(0);
     nodes_.push_back({{.id = id, .has_memory = bytes > 0, .is_gpu_memory = kind == "GPUMemory", .bytes = bytes},
                       cpus,
                       kind.empty() || kind == "DRAM"});
@@ -142,9 +160,7 @@ class Reader {
           fmt::format("the dump has no cores for CPUs {}; each counts as a core of its own", coreless.list()));
     std::sort(machine_.cores.begin(), machine_.cores.end(),
               [](const Core& a, const Core& b) { return a.cpus.first() < b.cpus.first(); });
-    IdSet outside = machine_.cpus;
-    for (const auto& package : machine_.packages) outside -= package;
-    if (!outside.empty()) machine_.packages.push_back(outside);
+    if (const IdSet outside = machine_.cpus - in_packages_; !outside.empty()) machine_.packages.push_back(outside);
   }
 
   Expected<void> read_cpu_kind(const XmlElement& kind) {
@@ -162,13 +178,13 @@ class Reader {
   }
 
   void store_distances(const std::vector<int>& ids, const std::vector<int>& values) {
-    if (values.size() != ids.size() * ids.size()) return;
+    if (ids.size() > most_numa_nodes || values.size() != ids.size() * ids.size()) return;
     for (std::size_t i = 0; i < values.size(); ++i)
       distances_.emplace(std::pair(ids[i / ids.size()], ids[i % ids.size()]), values[i]);
   }
 
   /// Rows follow the nodes' order in the file.
-  void read_format_1_distances(const XmlElement& root) {
+  Expected<void> read_format_1_distances(const XmlElement& root) {
     std::vector<int> ids;
     ids.reserve(nodes_.size());
     for (const auto& dumped : nodes_) ids.push_back(dumped.node.id);
@@ -176,22 +192,28 @@ class Reader {
       if (matrix.name != "distances") continue;
       std::vector<int> values;
       for (const auto& cell : matrix.children) {
-        const double value = parse_double(cell["value"]).value_or(0);
-        values.push_back(value > 0 && value < 1e6 ? static_cast<int>(std::lround(10 * value)) : 0);
+        const auto value = parse_double(trim(cell["value"]));
+        if (!value || std::isnan(*value)) return no_number(cell, "the distance", cell["value"]);
+        values.push_back(static_cast<int>(std::lround(10 * std::clamp(*value, 0.0, 1e6))));
       }
       store_distances(ids, values);
     }
+    return {};
   }
 
-  void read_distances(const XmlElement& matrix) {
-    if (matrix["type"] != "NUMANode" || (!matrix["name"].empty() && matrix["name"] != "NUMALatency")) return;
+  Expected<void> read_distances(const XmlElement& matrix) {
+    if (matrix["type"] != "NUMANode" || (!matrix["name"].empty() && matrix["name"] != "NUMALatency")) return {};
     std::vector<int> ids;
     std::vector<int> values;
     for (const auto& part : matrix.children) {
-      for (const auto word : words(part.text))
-        (part.name == "indexes" ? ids : values).push_back(parse_int(word).value_or(0));
+      for (const auto word : words(part.text)) {
+        const auto number = parse_uint64(word);
+        if (!number) return no_number(part, "the distance", word);
+        (part.name == "indexes" ? ids : values).push_back(static_cast<int>(std::min<std::uint64_t>(*number, INT_MAX)));
+      }
     }
     store_distances(ids, values);
+    return {};
   }
 
   void settle_distances() {
@@ -210,6 +232,7 @@ class Reader {
   DumpDevices devices_;
   std::map<std::pair<int, int>, int> distances_;
   IdSet in_cores_;
+  IdSet in_packages_;
   int bridges_seen_ = 0;
 };
 

@@ -2,12 +2,14 @@
 
 #include <expat.h>
 
+#include <algorithm>
 #include <memory>
 
 namespace shunter {
 namespace {
 
 constexpr std::size_t deepest = 100;
+constexpr long most_items = 1'000'000;
 
 // Newer expat deprecates this for a 64-bit twin that older releases lack.
 #pragma GCC diagnostic push
@@ -30,7 +32,7 @@ void on_start(void* data, const XML_Char* name, const XML_Char** attributes) {
   auto& builder = *static_cast<Builder*>(data);
   XmlElement& element = builder.open.emplace_back(XmlElement{.name = name, .line = current_line(builder.parser)});
   for (; *attributes != nullptr; attributes += 2) element.attributes[attributes[0]] = attributes[1];
-  if (builder.open.size() > deepest)
+  if (builder.open.size() > deepest + 1)
     builder.refuse(fmt::format("elements are nested deeper than the limit of {}", deepest));
 }
 
@@ -59,6 +61,11 @@ std::string_view XmlElement::operator[](std::string_view attribute) const {
 }
 
 Expected<XmlElement> parse_xml(std::string_view text, const std::string& source) {
+  // Counted beforehand, because expat gathers all of a tag's attributes before it reports any.
+  if (std::count(text.begin(), text.end(), '<') + std::count(text.begin(), text.end(), '=') > most_items) {
+    return fail(fmt::format("the XML has more than the limit of {} tags and attributes", most_items),
+                "is it the right file?", source);
+  }
   const std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser(XML_ParserCreate(nullptr), XML_ParserFree);
   Builder builder{parser.get()};
   XML_SetUserData(parser.get(), &builder);

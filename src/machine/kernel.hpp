@@ -21,9 +21,11 @@ int set_affinity(const IdSet& cpus);
 std::optional<IdSet> affinity_limit();
 
 std::optional<MemPolicy> mem_policy();
+
+/// The kernel silently drops nodes that have no memory or lie outside the cpuset, and refuses only if none is left.
 int set_mem_policy(const MemPolicy& policy);
 
-/// "preferred:0", as in /proc/PID/numa_maps.
+/// "preferred:0"
 std::string describe(const MemPolicy& policy);
 
 }  // namespace shunter::kernel

@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <array>
 
 #include "machine/kernel.hpp"
+#include "machine/limits.hpp"
 #include "machine/read.hpp"
 
 namespace shunter {
@@ -37,6 +39,12 @@ IdSet numbered_entries(const Sysroot& root, const std::string& folder, std::stri
   return ids;
 }
 
+void drop_impossible(IdSet& ids, int limit, std::string_view noun, Machine& machine) {
+  if (ids.last() < limit) return;
+  ids &= IdSet::range(0, limit - 1);
+  machine.faults.push_back(fmt::format("{} beyond the limit of {} are left out", noun, limit));
+}
+
 void read_packages(const Sysroot& root, Machine& machine) {
   for (IdSet rest = machine.cpus; !rest.empty(); rest -= machine.packages.back()) {
     machine.packages.push_back(read_topology(root, rest.first(), "core_siblings", "package_cpus").value_or(rest) &
@@ -47,6 +55,7 @@ void read_packages(const Sysroot& root, Machine& machine) {
 void read_nodes(const Sysroot& root, Machine& machine) {
   IdSet online = root.read_list("sys/devices/system/node/online").value_or(IdSet{});
   if (online.empty()) online = numbered_entries(root, "sys/devices/system/node", "node");
+  drop_impossible(online, most_numa_nodes, "NUMA nodes", machine);
   const auto with_memory = root.read_list("sys/devices/system/node/has_memory");
   const IdSet with_cpus =
       online.count() > 1 ? root.read_list("sys/devices/system/node/has_cpu").value_or(online) : online;
@@ -106,6 +115,20 @@ IdSet read_l3_group(const Sysroot& root, int cpu) {
   return {};
 }
 
+/// An Arm kernel gives no name, only the numbers of the core's maker and design. Grace has Neoverse V2 cores.
+std::string cpu_model(std::string_view cpuinfo) {
+  if (const auto name = field(cpuinfo, "model name")) return std::string(*name);
+  const auto maker = field(cpuinfo, "CPU implementer");
+  const auto part = field(cpuinfo, "CPU part");
+  if (!maker || !part) return {};
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> neoverse{
+      {{"0xd0c", "N1"}, {"0xd40", "V1"}, {"0xd49", "N2"}, {"0xd4f", "V2"}}};
+  for (const auto& [number, name] : neoverse) {
+    if (maker == "0x41" && part == number) return fmt::format("Arm Neoverse {}", name);
+  }
+  return fmt::format("Arm implementer {} part {}", *maker, *part);
+}
+
 std::optional<std::uint64_t> meminfo_bytes(std::string_view text, int node, std::string_view name) {
   const auto parts = words(field(text, fmt::format("Node {} {}", node, name)).value_or(""));
   const auto kilobytes = parts.empty() ? std::nullopt : parse_uint64(parts.front());
@@ -118,7 +141,7 @@ Machine read_outline(const Sysroot& root) {
   Machine machine;
   const std::string status = root.read("proc/self/status").value_or("");
   const auto limit = [&](std::string_view key) {
-    return IdSet::parse_list(field(status, key).value_or("")).value_or(IdSet{});
+    return IdSet::parse_list(field(status, key).value_or("")).value_or(IdSet{}) & IdSet::range(0, most_cpus - 1);
   };
   machine.allowed_cpus = limit("Cpus_allowed_list");
   machine.allowed_mems = limit("Mems_allowed_list");
@@ -137,6 +160,7 @@ Machine read_outline(const Sysroot& root) {
                     machine.allowed_cpus.list(), machine.cpus.list()));
     machine.cpus = machine.allowed_cpus;
   }
+  drop_impossible(machine.cpus, most_cpus, "CPUs", machine);
   machine.allowed_cpus = machine.allowed_cpus.empty() ? machine.cpus : machine.allowed_cpus & machine.cpus;
 
   read_packages(root, machine);
@@ -179,7 +203,7 @@ std::string unread_cores_fault(const IdSet& cpus) {
 
 void read_priority_evidence(const Sysroot& root, Machine& machine) {
   // The kernel samples every CPU's frequency to write all of cpuinfo; the first page names the model.
-  machine.cpu_model = field(root.read("proc/cpuinfo", 4096).value_or(""), "model name").value_or("");
+  machine.cpu_model = cpu_model(root.read("proc/cpuinfo", 4096).value_or(""));
   for (auto& core : machine.cores) {
     const auto perf = root.read_int(cpu_file(core.cpus.first(), "acpi_cppc/highest_perf"));
     if (!perf) break;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "machine/limits.hpp"
 #include "machine/pci.hpp"
 #include "machine/read.hpp"
 
@@ -123,6 +124,11 @@ bool read_amd(const Sysroot& root, Machine& machine) {
   return !ids.empty();
 }
 
+/// An Intel processor's own graphics. In a virtual machine another vendor's GPU may have that address.
+bool is_integrated(std::string_view address, Vendor vendor) {
+  return vendor == Vendor::intel && address.ends_with(":00:02.0");
+}
+
 std::size_t count_numbered(const Strings& names, std::string_view prefix) {
   return static_cast<std::size_t>(std::count_if(names.begin(), names.end(), [&](std::string_view name) {
     return name.starts_with(prefix) && all_digits(name.substr(prefix.size()));
@@ -135,7 +141,7 @@ void read_intel(const Sysroot& root, Machine& machine) {
   for (auto& address : devices_of_driver(root, "xe")) addresses.push_back(std::move(address));
   std::sort(addresses.begin(), addresses.end());
   for (const auto& address : addresses) {
-    if (address.ends_with(":00:02.0")) continue;  // the processor's own graphics
+    if (is_integrated(address, Vendor::intel)) continue;
     Gpu gpu{.pci = read_pci_device(root, machine, address), .vendor = Vendor::intel, .permitted = false};
     std::size_t tiles = count_numbered(root.list(pci_file(address, "")), "tile");
     for (const auto& name : root.list(pci_file(address, "drm"))) {
@@ -156,7 +162,7 @@ void read_accelerators_from_pci(const Sysroot& root, Machine& machine) {
     const int pci_class = root.read_hex(pci_file(address, "class")).value_or(0) >> 8;
     if (pci_class != 0x0302 && pci_class != 0x0380 && pci_class != 0x1200) continue;
     const auto vendor = gpu_vendor(root.read_hex(pci_file(address, "vendor")).value_or(0));
-    if (!vendor || (pci_class == 0x1200 && vendor != Vendor::amd) || address.ends_with(":00:02.0")) continue;
+    if (!vendor || (pci_class == 0x1200 && vendor != Vendor::amd) || is_integrated(address, *vendor)) continue;
     machine.gpus.push_back({.pci = read_pci_device(root, machine, address), .vendor = *vendor});
   }
   if (machine.gpus.empty()) return;
@@ -174,6 +180,9 @@ void read_gpus(const Sysroot& root, Machine& machine) {
   const bool has_kfd = read_amd(root, machine);
   read_intel(root, machine);
   if (machine.gpus.empty() && !has_kfd) read_accelerators_from_pci(root, machine);
+  if (machine.gpus.size() <= most_devices) return;
+  machine.gpus.resize(most_devices);
+  machine.faults.push_back(fmt::format("GPUs beyond the limit of {} are left out", most_devices));
 }
 
 }  // namespace shunter

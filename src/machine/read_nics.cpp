@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "machine/limits.hpp"
 #include "machine/pci.hpp"
 #include "machine/read.hpp"
 
@@ -60,6 +61,10 @@ void read_nics(const Sysroot& root, Machine& machine) {
   for (const auto& name : root.list("sys/class/cxi")) {
     auto device = device_behind(root, machine, "sys/class/cxi/" + name);
     if (device) nics.push_back({.pci = std::move(*device), .name = name, .fabric = Fabric::slingshot});
+  }
+  if (nics.size() > most_devices) {
+    nics.resize(most_devices);
+    machine.faults.push_back(fmt::format("NICs beyond the limit of {} are left out", most_devices));
   }
   machine.nics = job_fabric(std::move(nics));
   if (machine.nics.empty()) return;

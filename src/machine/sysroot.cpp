@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 
@@ -11,6 +12,8 @@ namespace {
 
 constexpr std::string_view capture_header = "shunter-capture 1";
 constexpr std::size_t largest_file = 64 << 20;
+constexpr std::size_t largest_capture = 16 << 20;
+constexpr std::size_t longest_capture_line = 256 << 10;
 
 std::optional<std::string> read_below(int folder, const std::string& path, std::size_t limit, bool to_end) {
   const Fd file(openat(folder, path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
@@ -27,6 +30,19 @@ std::optional<std::string> read_below(int folder, const std::string& path, std::
   return text;
 }
 
+/// The question, as "kind<TAB>path", and its answer.
+Expected<std::pair<std::string, std::string>> parse_capture_line(std::string_view line) {
+  if (line.size() > longest_capture_line)
+    return fail(fmt::format("the line is longer than the limit of {}", format_bytes(longest_capture_line)));
+  const auto fields = split(line, '\t');
+  if (fields.size() < 2 || fields.size() > 3) return fail("expected a kind, a path and a value, separated by tabs");
+  const std::string_view kind = trim(fields[0]);
+  if (!is_one_of(kind, "file folder link device"))
+    return fail(fmt::format("'{}' is not one of file, folder, link, device", excerpt(kind, 40)));
+  return std::pair(fmt::format("{}\t{}", kind, trim(fields[1])),
+                   fields.size() == 3 ? unescape_line(trim(fields[2])) : "");
+}
+
 }  // namespace
 
 Expected<Sysroot> Sysroot::open(const std::string& path) {
@@ -34,30 +50,37 @@ Expected<Sysroot> Sysroot::open(const std::string& path) {
   root.live_ = path.empty();
   root.folder_ = Fd(::open(path.empty() ? "/" : path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   if (root.folder_.is_open()) return root;
-  SHUNTER_TRY(const std::string text, read_text_file(path, largest_file));
+  SHUNTER_TRY(const std::string text, read_text_file(path, largest_capture));
   return from_capture(text, path);
 }
 
 Expected<Sysroot> Sysroot::from_capture(std::string_view text, const std::string& path) {
-  const auto lines = split(text, '\n');
-  if (lines.empty() || trim(lines.front()) != capture_header) {
-    return fail(text.starts_with("shunter-capture ") ? "this capture is of a newer format" : "not a capture",
-                "--sysroot takes a folder, or a file from 'shunter topo --capture'; hwloc XML goes with --topology",
-                path + ":1");
-  }
   Sysroot root;
-  for (std::size_t i = 1; i < lines.size(); ++i) {
-    if (trim(lines[i]) == "end") return root;
-    if (trim(lines[i]).empty() || lines[i].starts_with('#')) continue;
-    const auto fields = split(lines[i], '\t');
-    if (fields.size() < 2 || fields.size() > 3) {
-      return fail("expected a kind, a path and a value, separated by tabs", "capture the node again",
-                  fmt::format("{}:{}", path, i + 1));
+  bool has_header = false;
+  std::size_t number = 0;
+  const auto place = [&] { return fmt::format("{}:{}", path, std::max<std::size_t>(number, 1)); };
+  const auto not_a_capture = [&](std::string_view line) {
+    return fail(line.starts_with("shunter-capture ") ? "this capture is of a newer format" : "not a capture",
+                "--sysroot takes a folder, or a file from 'shunter topo --capture'; hwloc XML goes with --topology",
+                place());
+  };
+  while (!text.empty()) {
+    const std::size_t length = std::min(text.find('\n'), text.size());
+    const std::string_view line = trim(text.substr(0, length));
+    text.remove_prefix(std::min(length + 1, text.size()));
+    ++number;
+    if (line.empty() || line.starts_with('#')) continue;
+    if (!std::exchange(has_header, true)) {
+      if (line != capture_header) return not_a_capture(line);
+    } else if (line == "end") {
+      return root;
+    } else if (auto entry = parse_capture_line(line)) {
+      root.answers_[entry->first] = std::move(entry->second);
+    } else {
+      return fail(entry.error().message, "capture the node again, and send it as a file", place());
     }
-    root.answers_[fmt::format("{}\t{}", fields[0], trim(fields[1]))] =
-        fields.size() == 3 ? unescape_line(trim(fields[2])) : "";
   }
-  return fail("the capture is cut off", "copy it again", fmt::format("{}:{}", path, lines.size()));
+  return has_header ? fail("the capture is cut off", "copy it again", place()) : not_a_capture("");
 }
 
 template <class Ask>

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/format.hpp"
+#include "machine/limits.hpp"
 
 namespace shunter {
 namespace {
@@ -48,6 +49,11 @@ class Filter {
     if (!value_ || devices.empty()) return devices;
     Devices kept;
     for (const auto piece : split(*value_, ',')) {
+      if (kept.size() > most_devices) {  // MIG instances cannot be counted, so any number would pass
+        kept.pop_back();
+        warn("that is the limit", kept);
+        break;
+      }
       const std::string_view entry = trim(piece);
       const std::optional<VisibleGpu> device = find(entry);
       if (!device) {

@@ -13,7 +13,7 @@ template <class Mode>
 Expected<void> choose(Mode& mode, std::string_view names, std::string_view value, std::string_view or_else = "") {
   const auto listed = words(names);
   for (std::size_t i = 0; i < listed.size(); ++i) {
-    if (listed[i] == lower(value)) {
+    if (listed[i] == lower(trim(value))) {
       mode = static_cast<Mode>(i);
       return {};
     }
@@ -30,14 +30,19 @@ Expected<IdSet> cpu_list(std::string_view text) {
   return *cpus;
 }
 
-bool starts_with_digit(std::string_view value) { return !value.empty() && is_digit(value.front()); }
+bool starts_with_digit(std::string_view value) { return all_digits(trim(value).substr(0, 1)); }
 
 Expected<void> set_cpus(Placement& placement, std::string_view value) {
   placement.cpus_given = true;
   placement.cpu_lists.clear();
   if (!starts_with_digit(value)) return choose(placement.cpus, cpu_modes, value, ", or lists like 0-7:8-15");
   placement.cpus = CpuMode::lists;
-  for (const auto text : split(value, ':')) {
+  const auto lists = split(value, ':');
+  if (std::ssize(lists) > most_local_ranks) {
+    return fail(fmt::format("{} lists are more than the limit of {}", lists.size(), most_local_ranks),
+                "give one list for each rank of a node");
+  }
+  for (const auto text : lists) {
     SHUNTER_TRY(placement.cpu_lists.emplace_back(), cpu_list(text));
   }
   return {};
@@ -49,7 +54,7 @@ Expected<void> set_mem(Placement& placement, std::string_view value) {
 }
 
 Expected<void> set_gpus_per_rank(Placement& placement, std::string_view value) {
-  placement.gpus_per_rank = parse_int(value).value_or(0);
+  placement.gpus_per_rank = parse_int(trim(value)).value_or(0);
   if (placement.gpus_per_rank < 1)
     return fail(fmt::format("'{}' is not a number of GPUs", excerpt(value, 60)), "give 1 or more");
   return {};

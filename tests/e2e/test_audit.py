@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from fake_node import gpus_on
+from fake_node import Gpu, gpus_on
 from harness import CPUS, environment, open_mpi, shunter, shunter_json, srun, torchrun
 
 
@@ -105,3 +105,25 @@ def test_pinned_and_copied_pages_are_the_ranks_own(root, mapping):
     with (root / "proc/10/numa_maps").open("a") as maps:
         maps.write(f"7f90 default {mapping} N1=9000 kernelpagesize_kB=4\n")
     assert problems(root) == [("remote-memory", [10])]
+
+
+def test_a_checkpoint_mapped_from_tmpfs_is_not_the_ranks_own(root):
+    """All of such a file's pages are dirty, so the kernel leaves out "mapped"."""
+    add_process(root, 10, open_mpi(0, 2), "0-7", {0: 1000})
+    with (root / "proc/10/numa_maps").open("a") as maps:
+        maps.write("7f90 prefer (many):0-1 file=/dev/shm/x.pt anon=1 dirty=9001 N0=1 N1=9000 kernelpagesize_kB=4\n")
+    assert problems(root, status=0) == []
+
+
+def test_pages_of_64_kib_count_by_their_size_and_gpu_memory_is_not_remote(node):
+    root = node(gpus=[Gpu("0009:01:00.0", 0, memory_node=2)])
+    add_process(root, 10, open_mpi(0, 1), "0-7", {})
+    (root / "proc/10/numa_maps").write_text("ffff0000 default anon=9064 N0=32 N1=32 N2=9000 kernelpagesize_kB=64\n")
+    assert "50% of its memory (2 MiB)" in shunter_json("audit", "--sysroot", root, status=1)["problems"][0]["message"]
+
+
+@pytest.mark.parametrize("name", ["shunter", "shunter-bind"])
+def test_a_supervisor_is_not_taken_for_its_small_rank(root, name):
+    add_process(root, 10, open_mpi(0, 2), "0-31", {0: 1000}, name=name)
+    add_process(root, 11, open_mpi(0, 2), "0-7", {0: 1000}, parent=10)
+    assert [rank["pid"] for rank in shunter_json("audit", "--sysroot", root)["ranks"]] == [11]

@@ -234,3 +234,23 @@ def test_cores_that_only_some_ranks_cannot_read_are_reported_once(node):
         shutil.rmtree(root / f"sys/devices/system/cpu/cpu{cpu}/topology")
     spoken = "".join(call(BIND, "--sysroot", root, "true", env=torchrun(rank, 4)).stderr for rank in range(4))
     assert spoken.count("share a core") == 1
+
+
+@pytest.mark.parametrize(
+    ("part", "model"), [("0xd4f", "Arm Neoverse V2"), ("0xd08", "Arm implementer 0x41 part 0xd08")]
+)
+def test_an_arm_processor_is_named_by_its_numbers(node, part, model):
+    root = node()
+    (root / "proc/cpuinfo").write_text(f"processor\t: 0\nCPU implementer\t: 0x41\nCPU part\t: {part}\n")
+    assert shunter_json("topo", "--sysroot", root)["cpu_model"] == model
+
+
+def test_gpu_memory_is_not_chosen_even_if_nothing_else_is_permitted(node):
+    root = node(gpus=[Gpu("0009:01:00.0", 0, memory_node=2)], allowed_mems="2")
+    assert dry_run(root, torchrun(0, 1))["mem_policy"] == "none"
+
+
+def test_only_intel_graphics_are_left_out_at_their_usual_address(node):
+    root = node(gpus=[Gpu("0000:00:02.0", 1)])
+    shutil.rmtree(root / "proc/driver")
+    assert dry_run(root, torchrun(0, 1))["gpus"] == [{"pci": "0000:00:02.0", "index": 0}]

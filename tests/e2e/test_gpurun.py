@@ -104,6 +104,10 @@ def test_a_torch_program_is_pointed_at_its_one_device(gpurun):
     assert gpurun(torchrun(3, 8))["env"]["LOCAL_RANK"] == "0"
 
 
+def test_a_forced_node_selects_no_gpu_and_so_keeps_the_local_rank(gpurun):
+    assert gpurun(torchrun(3, 4), "-nm", "--nic=libfabric")["env"] == {"FI_CXI_DEVICE_NAME": "cxi0"}
+
+
 def test_device_types(node):
     root = node(gpus=[Gpu("0000:10:00.0", 0, "amd", gfx=110000), Gpu("0000:20:00.0", 1, "amd", gfx=90010)])
     assert (

@@ -117,3 +117,19 @@ def test_its_own_errors_exit_125(words, message):
 def test_explicit_ranks_beat_the_launchers(node):
     plan = dry_run(node(), torchrun(9, 2), "--local-rank=3", "--local-size=4")
     assert (plan["local_rank"], plan["local_size"], plan["cpus"]) == (3, 4, "12-15,28-31")
+
+
+def test_nodes_that_the_kernel_drops_are_not_recorded_as_bound(node):
+    real = sorted(ids(shunter_json("plan", "--ranks", 1, "--mem=host")["ranks"][0]["mems"]))
+    if real != [0] or call(BIND, "--mem=bind", "--", "true", env=torchrun(0, 1)).stderr:
+        pytest.skip("needs one NUMA node, and memory policies")
+    options = ["--sysroot", node(), "--cpus=none", "--mem=host", "--record=."]
+    assert "of memory nodes 0-1 the kernel granted only 0" in call(BIND, *options, "true", env=torchrun(0, 1)).stderr
+    assert json.loads(Path("0.json").read_text())["mems"] == "0"
+
+
+def test_a_rewritten_file_keeps_its_permissions():
+    Path("0.json").touch(0o600)
+    call(BIND, "--record=.", "true", env=torchrun(0, 1))
+    assert json.loads(Path("0.json").read_text())["rank"] == 0
+    assert Path("0.json").stat().st_mode & 0o777 == 0o600

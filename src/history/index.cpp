@@ -21,19 +21,10 @@ using Row = SnapshotDatabase::Row;
 /// Another schema takes another name, so that two versions of shunter can share a folder.
 constexpr const char* file_name = "/index-1.sqlite";
 
-// A kind is all runs that a filter by name cannot tell apart. A run has an entry under its kind for each of its labels
-// and for the label '', and one under any_kind. So any filter is a few seeks, however many runs there are.
-constexpr int any_kind = 0;
 constexpr std::array schema{
-    "CREATE TABLE listing(stamp)",
-    "INSERT INTO listing VALUES('')",
+    "CREATE TABLE listing(stamp)", "INSERT INTO listing VALUES('')",
     "CREATE TABLE folders(name PRIMARY KEY, state, stamp, changed, message, hint, place) WITHOUT ROWID",
-    "CREATE INDEX unsettled ON folders(state, changed) WHERE state > 0",
-    "CREATE TABLE kinds(id INTEGER PRIMARY KEY, job, name, site, verdict, compared,"
-    " UNIQUE(job, name, site, verdict, compared))",
-    "CREATE TABLE entries(label, kind, started, sequence, folder, PRIMARY KEY(label, kind, started, sequence, folder))"
-    " WITHOUT ROWID",
-    "CREATE TABLE outdated(name PRIMARY KEY) WITHOUT ROWID"};
+    "CREATE INDEX unsettled ON folders(state, changed) WHERE state > 0"};
 
 enum State { recorded, not_a_run, no_result, unusable };
 
@@ -70,28 +61,6 @@ void remove_old_partials(const std::string& folder) {
 
 }  // namespace
 
-struct RunIndex::Hit {
-  std::int64_t started = 0;
-  std::int64_t sequence = 0;
-  std::string folder;
-
-  bool operator<(const Hit& other) const {
-    return std::tie(started, sequence, folder) < std::tie(other.started, other.sequence, other.folder);
-  }
-};
-
-bool RunFilter::admits(const RunRecord& record) const {
-  const auto fits = [](const std::string& wanted, std::string_view is) { return wanted.empty() || wanted == is; };
-  const auto has = [&](const std::string& label) {
-    return std::any_of(record.labels.begin(), record.labels.end(),
-                       [&](const auto& own) { return fmt::format("{}={}", own.first, own.second) == label; });
-  };
-  return fits(job, record.job) && fits(name, record.result.name) && fits(site, record.site) &&
-         fits(verdict, name_of(record.result.verdict)) && std::all_of(labels.begin(), labels.end(), has) &&
-         record.started >= since && record.started <= until &&
-         compared.value_or(record.is_compared()) == record.is_compared();
-}
-
 RunIndex::RunIndex(const std::string& root) : root_(absolute_path(root)), home_(root_ + "/.shunter-index") {}
 
 std::string RunIndex::dir_of(const std::string& folder) const { return fmt::format("{}/{}", root_, folder); }
@@ -99,6 +68,7 @@ std::string RunIndex::dir_of(const std::string& folder) const { return fmt::form
 void RunIndex::forget() {
   database_.emplace();
   for (const auto* statement : schema) database_->change(statement);
+  create_entries(*database_);
   is_fresh_ = false;
 }
 
@@ -161,19 +131,14 @@ Expected<void> RunIndex::refresh() {
 }
 
 void RunIndex::index_again(const Strings& folders) {
-  bool has_entries = false;
+  Strings outdated;
   for (const auto& folder : folders) {
     const auto known = database_->rows("SELECT state FROM folders WHERE name = ?", {folder});
     if (known.empty()) continue;
     database_->change("DELETE FROM folders WHERE name = ?", {folder});
-    if (known.front().front().integer() != recorded) continue;
-    database_->change("INSERT INTO outdated VALUES(?)", {folder});
-    has_entries = true;
+    if (known.front().front().integer() == recorded) outdated.push_back(folder);
   }
-  if (has_entries) {
-    database_->change("DELETE FROM entries WHERE folder IN outdated");
-    database_->change("DELETE FROM outdated");
-  }
+  remove_entries(*database_, outdated);
   for (const auto& folder : std::set(folders.begin(), folders.end())) {
     if (database_->failure().empty()) add(folder);
   }
@@ -196,89 +161,14 @@ void RunIndex::add(const std::string& folder) {
   // Only a fault of the content has a place. What could not be read may be readable later, or to someone else.
   if (!record) return keep(unusable, record.error().place.empty() ? "unread" : stamp, 0, record.error());
   keep(recorded, "", 0, {});
-
-  const Row kind{record->job, record->result.name, record->site, name_of(record->result.verdict),
-                 record->is_compared()};
-  database_->change("INSERT OR IGNORE INTO kinds VALUES(NULL, ?, ?, ?, ?, ?)", kind);
-  const auto enter = [&](const std::string& label, const Json& id) {
-    database_->change("INSERT OR IGNORE INTO entries VALUES(?, ?, ?, ?, ?)",
-                      {label, id, record->started, record->sequence, folder});
-  };
-  enter("", any_kind);
-  for (const auto& id : database_->rows(
-           "SELECT id FROM kinds WHERE job = ? AND name = ? AND site = ? AND verdict = ? AND compared = ?", kind)) {
-    enter("", id.front());
-    for (const auto& [name, value] : record->labels) enter(fmt::format("{}={}", name, value), id.front());
-  }
-}
-
-/// The label whose entries are the quickest to go through; with none, the label that every run has.
-std::string RunIndex::rarest_of(const Strings& labels) {
-  if (labels.size() < 2) return join(labels, "");
-  std::set<std::pair<std::int64_t, std::string>> counts;
-  for (const auto& label : labels) {
-    database_->for_each("SELECT count(*) FROM (SELECT 1 FROM entries WHERE label = ? LIMIT 5000)", {label},
-                        [&](const Row& row) { counts.emplace(row[0].integer(), label); });
-  }
-  return counts.empty() ? labels.front() : counts.begin()->second;
-}
-
-std::vector<RunIndex::Hit> RunIndex::select(const RunFilter& filter) {
-  std::string conditions;
-  Row wanted;
-  for (const auto& [column, value] :
-       {std::pair("job", filter.job), {"name", filter.name}, {"site", filter.site}, {"verdict", filter.verdict}}) {
-    if (value.empty()) continue;
-    conditions += fmt::format(" AND {} = ?", column);
-    wanted.emplace_back(value);
-  }
-  if (filter.compared) conditions += fmt::format(" AND compared = {:d}", *filter.compared);
-  std::string others;
-  Row values{rarest_of(filter.labels), any_kind, filter.since, filter.until,
-             filter.latest_of_each_case ? 1 : filter.limit};
-  for (const auto& label : filter.labels) {
-    conditions += " AND EXISTS(SELECT 1 FROM entries WHERE label = ? AND kind = +id)";  // "+" lets SQLite seek
-    wanted.emplace_back(label);
-    values.emplace_back(label);
-    others += fmt::format(
-        " AND EXISTS(SELECT 1 FROM entries WHERE label = ?{} AND kind = e.kind AND started = e.started"
-        " AND sequence = e.sequence AND folder = e.folder)",
-        values.size());
-  }
-  const auto kinds = conditions.empty() && !filter.latest_of_each_case
-                         ? std::vector<Row>{{any_kind, "", ""}}
-                         : database_->rows("SELECT id, name, site FROM kinds WHERE 1" + conditions, wanted);
-  const std::string newest = fmt::format(
-      "SELECT started, sequence, folder FROM entries AS e WHERE label = ?1 AND kind = ?2 AND started BETWEEN ?3 AND ?4"
-      "{} ORDER BY started DESC, sequence DESC, folder DESC LIMIT ?5",
-      others);
-
-  std::set<Hit> hits;
-  std::map<std::pair<std::string, std::string>, Hit> latest;
-  for (const auto& kind : kinds) {
-    values[1] = kind[0];
-    if (!hits.empty() && hits.size() == filter.limit) values[2] = hits.begin()->started;
-    database_->for_each(newest, values, [&](const Row& row) {
-      const Hit hit{row[0].integer(), row[1].integer(), row[2].text()};
-      if (filter.latest_of_each_case) {
-        Hit& kept = latest.try_emplace({kind[1].text(), kind[2].text()}, hit).first->second;
-        if (kept < hit) hits.erase(kept);
-        kept = std::max(kept, hit);
-        hits.insert(kept);
-      } else {
-        hits.insert(hit);
-      }
-      if (hits.size() > filter.limit) hits.erase(hits.begin());
-    });
-  }
-  return {hits.rbegin(), hits.rend()};
+  add_entries(*database_, *record);
 }
 
 /// Nothing if records were not as the index said. Those are then indexed again.
 std::optional<std::vector<RunRecord>> RunIndex::read_selected(const RunFilter& filter) {
   std::vector<RunRecord> records;
   Strings stale;
-  for (const auto& hit : select(filter)) {
+  for (const auto& hit : select_entries(*database_, filter)) {
     auto record = read_record(dir_of(hit.folder));
     if (record && filter.admits(*record) && record->started == hit.started && record->sequence == hit.sequence) {
       records.push_back(std::move(*record));
@@ -342,12 +232,7 @@ Expected<std::vector<RunRecord>> RunIndex::find(const RunFilter& filter) {
               database_->failure().empty() ? "their records keep changing; try again" : database_->failure());
 }
 
-Strings RunIndex::jobs() {
-  Strings names;
-  if (database_)
-    database_->for_each("SELECT DISTINCT job FROM kinds", {}, [&](const Row& row) { names.push_back(row[0].text()); });
-  return names;
-}
+Strings RunIndex::jobs() { return database_ ? jobs_with_entries(*database_) : Strings{}; }
 
 void announce_change(const std::string& root) { utimensat(AT_FDCWD, root.c_str(), nullptr, 0); }
 

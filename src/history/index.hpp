@@ -1,29 +1,8 @@
 #pragma once
 
-#include <limits>
-
-#include "history/database.hpp"
-#include "history/run_record.hpp"
+#include "history/entries.hpp"
 
 namespace shunter {
-
-/// Which runs are wanted. What is left empty lets all through.
-struct RunFilter {
-  static constexpr std::size_t no_limit = std::numeric_limits<int>::max();
-
-  std::string job{};
-  std::string name{};  ///< of the case
-  std::string site{};
-  std::string verdict{};
-  Strings labels{};  ///< "NAME=VALUE"; a run must have all
-  std::time_t since = std::numeric_limits<std::time_t>::min();
-  std::time_t until = std::numeric_limits<std::time_t>::max();  ///< inclusive
-  std::optional<bool> compared{};                               ///< whether it is a run of a comparison
-  bool latest_of_each_case = false;
-  std::size_t limit = no_limit;
-
-  [[nodiscard]] bool admits(const RunRecord& record) const;
-};
 
 /// Finds runs in a folder of run folders without reading them all. It only says where to look: every answer is read
 /// from the records themselves, and an index that is stale, damaged or missing is put right on the way.
@@ -48,8 +27,6 @@ class RunIndex {
   Strings jobs();
 
  private:
-  struct Hit;
-
   [[nodiscard]] std::string dir_of(const std::string& folder) const;
   void open();
   Expected<void> refresh();
@@ -57,8 +34,6 @@ class RunIndex {
   [[nodiscard]] bool has_changed(const SnapshotDatabase::Row& unsettled) const;
   void index_again(const Strings& folders);
   void add(const std::string& folder);
-  std::string rarest_of(const Strings& labels);
-  std::vector<Hit> select(const RunFilter& filter);
   std::optional<std::vector<RunRecord>> read_selected(const RunFilter& filter);
   void read_problems();
   void save();

@@ -11,12 +11,15 @@
 namespace shunter {
 namespace {
 
-/// An image file that is built again keeps its name, so its size and time are recorded as its version.
-Json versions_of(const Case& resolved, const RunFacts& facts) {
+/// An image that is built again keeps its name, so its size and time are recorded as its version.
+Json versions_of(const RunFacts& facts) {
   Json versions = facts.versions;
   struct stat image {};
-  if (stat(resolved.text("container.image").c_str(), &image) == 0 && S_ISREG(image.st_mode))
-    versions.set("image_file", fmt::format("{} bytes, {}", image.st_size, format_utc(image.st_mtime)));
+  if (stat(facts.image_path.c_str(), &image) != 0) return versions;
+  versions.set(
+      "image_file",
+      fmt::format("{}, {}{}", S_ISDIR(image.st_mode) ? "a folder" : fmt::format("{} bytes", image.st_size),
+                  format_utc(image.st_mtime), image.st_mtime > facts.started ? ", changed since the run began" : ""));
   return versions;
 }
 
@@ -26,6 +29,8 @@ Expected<void> write_result(const RunFolder& folder, const Case& resolved, Resul
   const std::string root = parent_path(folder.path());
   RunRecord run{std::string(base_name(folder.path())), result, resolved.settings.text("name"),
                 resolved.settings.text("site.name")};
+  run.gpu = resolved.settings.text("node.gpu");
+  run.node_count = resolved.nodes;
   Json labels = Json::object();
   for (const auto& name : resolved.settings.names_under("labels."))
     labels.set(name, run.labels[name] = resolved.settings.text("labels." + name));
@@ -52,7 +57,7 @@ Expected<void> write_result(const RunFolder& folder, const Case& resolved, Resul
                     {"seconds", facts.seconds},
                     {"recorded_us", microseconds_now()},
                     {"shunter", SHUNTER_VERSION},
-                    {"versions", versions_of(resolved, facts)},
+                    {"versions", versions_of(facts)},
                     {"warnings", resolved.warnings},
                     {"settings", settings_json(resolved)}}));
   SHUNTER_CHECK(write_file_durably(folder.result(), record.pretty()));

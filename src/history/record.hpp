@@ -11,6 +11,7 @@ struct RunFacts {
   Strings nodes{};
   std::string slurm_job{};
   Json versions = Json::object();  ///< {"kernel", "slurm", "gpu_driver", ...}: those that the nodes reported
+  std::string image_path{};
 };
 
 /// Finishes a run's record: judges the metrics that follow history, which may change `result`, then writes

@@ -20,7 +20,14 @@ std::optional<double> value_in(const RunRecord& run, const std::string& name, co
 struct Past {
   std::vector<RunRecord> runs;
   bool starts_with_accepted = false;
+  std::size_t on_other_hardware = 0;  ///< runs that were passed over
 };
+
+/// One site may have several kinds of node. What a record does not say is taken to agree.
+bool had_same_hardware(const RunRecord& a, const RunRecord& b) {
+  return (a.gpu.empty() || b.gpu.empty() || lower(a.gpu) == lower(b.gpu)) &&
+         (a.node_count == 0 || b.node_count == 0 || a.node_count == b.node_count);
+}
 
 /// Goes back until there are enough passing runs, however many have failed since.
 Expected<Past> read_past(RunIndex& index, const RunRecord& run) {
@@ -31,6 +38,10 @@ Expected<Past> read_past(RunIndex& index, const RunRecord& run) {
     std::size_t passed = 0;
     for (auto& earlier : found) {
       if (earlier.folder == run.folder || past.starts_with_accepted) continue;
+      if (!had_same_hardware(earlier, run)) {
+        ++past.on_other_hardware;
+        continue;
+      }
       past.starts_with_accepted = path_exists(acceptance_file(earlier));
       passed += earlier.result.verdict == Verdict::pass ? 1 : 0;
       past.runs.push_back(std::move(earlier));
@@ -151,6 +162,10 @@ void judge_by_history(const std::string& root, const std::vector<Metric>& metric
   if (const Errors& problems = index.problems(); !problems.empty()) {
     result.notes.push_back(fmt::format("history leaves out {}; {}", counted(problems.size(), "record"),
                                        trim(describe({problems.back().message, "", problems.back().place}))));
+  }
+  if (past->on_other_hardware > 0) {
+    result.notes.push_back(fmt::format("history leaves out {} with another GPU or number of nodes",
+                                       counted(past->on_other_hardware, "run")));
   }
   const bool had_passed = result.verdict == Verdict::pass;
   for (const auto& metric : metrics) {

@@ -7,22 +7,13 @@
 
 #include "base/duration.hpp"
 #include "base/files.hpp"
+#include "bind/watch_plan.hpp"
 #include "history/run_folder.hpp"
 
 namespace shunter {
 namespace {
 
 constexpr std::size_t largest_record = 16 << 20;
-
-Strings texts_of(const Json& list) {
-  Strings texts;
-  for (const auto& item : list.items()) texts.push_back(item.text());
-  return texts;
-}
-
-std::optional<double> number_of(const Json& value) {
-  return value.is_numeric() ? std::optional(value.number()) : std::nullopt;
-}
 
 tl::unexpected<Error> damaged(const std::string& dir, std::string_view why) {
   return fail(fmt::format("the record is damaged: {}", why), "restore the file, or move the folder away",
@@ -34,8 +25,7 @@ std::string fault_of(const Json& document) {
   for (const auto* key : {"name", "job", "site"}) {
     if (document[key].kind() != Json::Kind::text) return fmt::format("it has no {}", key);
   }
-  const std::string& verdict = document["verdict"].text();
-  if (verdict != "pass" && verdict != "fail" && verdict != "skip") return "it has no verdict";
+  if (!is_one_of(document["verdict"].text(), "pass fail skip")) return "it has no verdict";
   if (!parse_time(document["started"].text())) return "it has no start time";
   if (document["metrics"].kind() != Json::Kind::object) return "it has no metrics";
   for (const auto& metric : document["metrics"].items()) {
@@ -43,27 +33,6 @@ std::string fault_of(const Json& document) {
       return "a metric's value is not a number";
   }
   return "";
-}
-
-Result result_of(const Json& document, const std::string& dir) {
-  const std::string& verdict = document["verdict"].text();
-  Result result{document["name"].text(),
-                verdict == "pass"   ? Verdict::pass
-                : verdict == "fail" ? Verdict::fail
-                                    : Verdict::skip,
-                texts_of(document["reasons"])};
-  if (document["exit_code"].is_numeric()) result.exit_code = static_cast<int>(document["exit_code"].integer());
-  result.dir = dir;
-  const Json& metrics = document["metrics"];
-  for (std::size_t i = 0; i < metrics.keys().size(); ++i) {
-    const Json& metric = metrics.items()[i];
-    result.metrics.push_back({metrics.keys()[i], number_of(metric["value"]), metric["unit"].text(),
-                              static_cast<std::size_t>(metric["samples"].integer()), number_of(metric["reference"]),
-                              number_of(metric["min"]), number_of(metric["max"])});
-  }
-  result.notes = texts_of(document["notes"]);
-  result.cause = document["cause"];
-  return result;
 }
 
 }  // namespace
@@ -104,13 +73,15 @@ Expected<RunRecord> read_record(const std::string& dir) {
   SHUNTER_TRY(const Json document, read_result_document(dir));
   const Json& settings = document["settings"];
   RunRecord record{std::string(base_name(dir)),
-                   result_of(document, dir),
+                   result_from_json(document),
                    document["job"].text(),
                    document["site"].text(),
                    settings["node.gpu"]["value"].text(),
                    settings["container.image"]["value"].text(),
                    document["slurm_job"].text(),
                    document["nodes"].is_null() ? Strings{document["host"].text()} : texts_of(document["nodes"])};
+  record.result.dir = dir;
+  record.node_count = settings["resources.nodes"]["value"].integer();
   constexpr std::string_view labels = "labels.";
   for (std::size_t i = 0; i < settings.keys().size(); ++i) {
     if (!settings.keys()[i].starts_with(labels)) continue;

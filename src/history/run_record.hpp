@@ -27,6 +27,7 @@ struct RunRecord {
   std::int64_t sequence = 0;  ///< orders runs that started in the same second
   double seconds = 0;
   bool only_regressed = false;  ///< it failed for no other reason than its history
+  std::int64_t node_count = 0;  ///< as asked for
 
   [[nodiscard]] std::string dir() const { return result.dir.value_or(""); }
   [[nodiscard]] std::string label(std::string_view name) const;

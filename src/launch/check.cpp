@@ -192,13 +192,23 @@ Strings launch_warnings(const Case& resolved, const LaunchContext& context) {
   const Venue venue = venue_of(resolved, context.env);
   if (has_script(resolved) && !resolved.text("container.image").empty() && resolved.text("container.engine") != "none")
     warnings.emplace_back("a script runs as it is, outside container.image");
+  if (const std::string image = resolved.text("container.image");
+      container_engine(resolved) == "apptainer" && !image.starts_with('/') && !image_path(resolved).empty() &&
+      !path_exists(image)) {
+    warnings.push_back(
+        fmt::format("{}: Apptainer takes '{}' for a path, and there is none; a registry's image begins with docker://",
+                    resolved.settings.origin("container.image"), excerpt(image, 200)));
+  }
   for (const auto& error : context.is_dry_run ? missing_node_files(resolved, context) : Errors{})
     warnings.push_back(fmt::format("{}; {}", error.message, error.hint));
   if (venue == Venue::here) return warnings;
   if (has_script(resolved) && venue == Venue::batch) {
-    if (const auto script = read_user_script(resolved); script && !script->error_place.empty())
-      warnings.push_back(script->error_place +
+    const UserScript script = read_user_script(resolved).value_or(UserScript{});
+    if (!script.error_place.empty())
+      warnings.push_back(script.error_place +
                          ": the script's standard error goes with its output, not to the --error file");
+    if (!script.other_directive_place.empty())
+      warnings.push_back(script.other_directive_place + ": only #SBATCH lines reach Slurm; rewrite this one as such");
   }
   // The nodes may have what this machine lacks.
   for (const auto& error : missing_programs(resolved, context))

@@ -73,7 +73,9 @@ class Planner {
     const bool is_overridden = context_.env.has_text("SBATCH_EXPORT");
     const std::string exported(is_overridden ? context_.env.text("SBATCH_EXPORT") : script.exported);
     const auto names = split(exported, ',');
-    if (lower(names.empty() ? "all" : names.front()) == "all") return {};
+    if (names.empty() ||
+        std::any_of(names.begin(), names.end(), [](std::string_view name) { return lower(name) == "all"; }))
+      return {};
     launch_.loses_path = true;
     // The script's sruns pass on the same list, and look for their program on the PATH that they pass on.
     const bool is_empty_list = lower(exported) == "none" || lower(exported) == "nil";

@@ -121,6 +121,19 @@ std::string container_engine(const Case& resolved) {
   return has_none ? "" : engine;
 }
 
+std::string image_path(const Case& resolved) {
+  constexpr std::string_view transports =
+      "library shub docker docker-archive docker-daemon oci oci-archive http https oras buildkit dockerfile";
+  const std::string engine = container_engine(resolved);
+  const std::string image = resolved.text("container.image");
+  const bool is_uri =
+      contains(image, "://") || (contains(image, ":") && is_one_of(split(image, ':').front(), transports));
+  // To the other engines a bare name is a registry's.
+  const bool is_path = image.starts_with('/') || image.starts_with("./") || image.starts_with("../") ||
+                       (engine == "apptainer" && !is_uri);
+  return is_path && !engine.empty() ? input_path(resolved, "container.image") : "";
+}
+
 std::optional<Strings> paths_in_container(const Case& resolved) {
   const std::string engine = container_engine(resolved);
   if (engine.empty()) return std::nullopt;
@@ -141,9 +154,9 @@ ContainerEntry plan_container(const Case& resolved, const RunFolder& folder, con
   ContainerEntry entry;
   const std::string engine = container_engine(resolved);
   if (engine.empty()) return entry;
-  std::string image = resolved.text("container.image");
-  if (image.starts_with("./") || image.starts_with("../")) image = absolute_path(image);
-  if (image.starts_with('/')) entry.host_paths.push_back(image);
+  const std::string path = image_path(resolved);
+  const std::string image = path.empty() ? resolved.text("container.image") : path;
+  if (!path.empty()) entry.host_paths.push_back(path);
   const LateText::Values names = known_names(folder, venue_of(resolved, context.env));
   std::vector<Mount> all = case_mounts(resolved, names);
   for (auto& own : own_mounts(resolved, folder, context)) {

@@ -7,6 +7,9 @@ namespace shunter {
 /// "pyxis", "edf" or "apptainer"; empty for a case that runs in no container.
 std::string container_engine(const Case& resolved);
 
+/// The absolute path of the case's image; empty unless it runs in one that is a file or a folder.
+std::string image_path(const Case& resolved);
+
 /// The folders and files of the host that the program can see, by their paths inside. The run folder, the wrapper
 /// and the plugin are left out. Nothing for a case that runs in no container.
 std::optional<Strings> paths_in_container(const Case& resolved);

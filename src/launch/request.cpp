@@ -24,19 +24,19 @@ constexpr std::array<Spelling, 30> spellings{{
     {"--chdir", 'D', "", "start shunter in that folder instead"},
     {"--clusters", 'M', "SBATCH_CLUSTERS SLURM_CLUSTERS"},
     {"--constraint", 'C', "SBATCH_CONSTRAINT"},
-    {"--cpus-per-task", 'c', "", "set slurm.cpus_per_node instead"},
+    {"--cpus-per-task", 'c', "SBATCH_CPUS_PER_GPU SBATCH_TRES_PER_TASK", "set slurm.cpus_per_node instead"},
     {"--error", 'e', "SBATCH_ERROR", kept_by_shunter},
     {"--exclusive", 0, "SBATCH_EXCLUSIVE"},
     {"--export", 0, "SBATCH_EXPORT SBATCH_GET_USER_ENV", "set variables under [env] instead"},
     {"--gpus", 'G', "SBATCH_GPUS"},
-    {"--gpus-per-node", 0, "SBATCH_GPUS_PER_NODE SBATCH_GPUS SBATCH_GPUS_PER_TASK SBATCH_GRES"},
-    {"--gres", 0, "SBATCH_GRES SBATCH_GPUS SBATCH_GPUS_PER_NODE SBATCH_GPUS_PER_TASK"},
+    {"--gpus-per-node", 0, "SBATCH_GPUS_PER_NODE SBATCH_GPUS SBATCH_GPUS_PER_TASK SBATCH_TRES_PER_TASK SBATCH_GRES"},
+    {"--gres", 0, "SBATCH_GRES SBATCH_GPUS SBATCH_GPUS_PER_NODE SBATCH_GPUS_PER_TASK SBATCH_TRES_PER_TASK"},
     {"--job-name", 'J', "SBATCH_JOB_NAME"},
     {"--mem", 0, "SBATCH_MEM_PER_NODE SBATCH_MEM_PER_CPU SBATCH_MEM_PER_GPU"},
     {"--no-requeue", 0, "SBATCH_REQUEUE"},
     {"--nodes", 'N', "", use_ranks},
     {"--ntasks", 'n', "", use_ranks},
-    {"--ntasks-per-node", 0, "SBATCH_DISTRIBUTION SBATCH_GPU_BIND SBATCH_MEM_BIND", use_ranks},
+    {"--ntasks-per-node", 0, "SBATCH_DISTRIBUTION SBATCH_GPU_BIND SBATCH_MEM_BIND SBATCH_TRES_BIND", use_ranks},
     {"--open-mode", 0, "SBATCH_OPEN_MODE", kept_by_shunter},
     {"--output", 'o', "SBATCH_OUTPUT SBATCH_ERROR", kept_by_shunter},
     {"--partition", 'p', "SBATCH_PARTITION"},
@@ -80,8 +80,7 @@ Strings extra_options(const Case& resolved) {
       add_value(item);
     } else if (item.starts_with('-') && gap != std::string_view::npos && item[gap] == ' ') {
       options.emplace_back(item.substr(0, gap));
-      add_value(item.substr(
-          item.find_first_not_of(' ', gap) == std::string_view::npos ? gap : item.find_first_not_of(' ', gap)));
+      add_value(item.substr(std::min(item.find_first_not_of(' ', gap), item.size())));
     } else if (!item.empty()) {
       options.emplace_back(item);
     }
@@ -146,6 +145,15 @@ std::string directive(std::string_view option) {
   if (value.find_first_of(" \t\"'\\#") == std::string_view::npos) return fmt::format("#SBATCH {}\n", option);
   return fmt::format("#SBATCH {}\"{}\"\n", option.substr(0, value_at),
                      replace_all(replace_all(value, "\\", "\\\\"), "\"", "\\\""));
+}
+
+std::string cluster_asked_for(const Strings& options, const Environment& env) {
+  std::string cluster(env.text("SBATCH_CLUSTERS"));
+  for (const auto& option : options) {
+    if (long_option_name(option) == "--clusters")
+      cluster = option.substr(option.starts_with("--") ? option.find('=') + 1 : 2);
+  }
+  return cluster == "all" || contains(cluster, ",") ? "" : cluster;
 }
 
 void forget_overriding_variables(Environment& env, const Strings& options) {

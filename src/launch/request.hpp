@@ -27,6 +27,9 @@ std::string long_option_name(std::string_view word);
 /// "#SBATCH ...", quoted as sbatch reads it.
 std::string directive(std::string_view option);
 
+/// The one cluster that the options or the variables send a job to; empty if they name none or leave a choice.
+std::string cluster_asked_for(const Strings& options, const Environment& env);
+
 /// SBATCH_ variables beat a script's directives. Removes those that would undo one of these, or hide the job.
 void forget_overriding_variables(Environment& env, const Strings& options);
 

@@ -52,11 +52,11 @@ std::optional<Submission> read_submission(const RunFolder& folder) {
 bool leaves_doubt(std::string_view words) {
   const std::string text = lower(words);
   const auto signs = split(
-      "socket timed out|unable to contact slurm controller|zero bytes were transmitted|communication connection "
-      "failure|"
-      "communication shutdown failure|unexpected message received|unexpected missing socket|message receive failure|"
-      "message send failure|insane message length|transport endpoint is not connected|broken pipe|connection timed out|"
-      "connection reset by peer|connection refused",
+      "socket timed out|unable to contact slurm controller|zero bytes were transmitted|unexpected message received|"
+      "communication connection failure|communication shutdown failure|unexpected missing socket|broken pipe|"
+      "message receive failure|message send failure|insane message length|transport endpoint is not connected|"
+      "connection timed out|connection reset by peer|connection refused|connection forced closed|"
+      "delayed socket error|header lengths are longer",
       '|');
   return std::any_of(signs.begin(), signs.end(), [&](std::string_view sign) { return contains(text, sign); });
 }
@@ -66,10 +66,9 @@ Expected<void> submit(Submission& submission, const Strings& options, const Envi
   command.insert(command.end(), options.begin(), options.end());
   command.push_back(submission.script);
   SHUNTER_TRY(const Captured said, capture(command, env, longest_call));
-  // Sites' wrappers print lines of their own.
-  for (auto line : split(said.out, '\n')) {
-    constexpr std::string_view wordy = "Submitted batch job ";
-    if (line.starts_with(wordy)) line.remove_prefix(wordy.size());
+  // Sites' wrappers print lines of their own, and may drop --parsable.
+  const std::string parsable = replace_all(replace_all(said.out, "Submitted batch job ", ""), " on cluster ", ";");
+  for (const auto line : split(parsable, '\n')) {
     const auto parts = split(trim(line), ';');
     if (parts.empty() || parts.front().empty() || !all_digits(parts.front())) continue;
     submission.id = parts.front();
@@ -84,8 +83,17 @@ Expected<void> submit(Submission& submission, const Strings& options, const Envi
   return fail(fmt::format("Slurm refused the job: {}", submission.doubt), "--dry-run shows the request");
 }
 
-bool QueueEntry::has_ended() const {
-  return is_one_of(state, "COMPLETED FAILED CANCELLED TIMEOUT NODE_FAIL PREEMPTED OUT_OF_MEMORY BOOT_FAIL DEADLINE");
+bool is_imposed_end(std::string_view state) {
+  return is_one_of(state, "CANCELLED TIMEOUT NODE_FAIL PREEMPTED OUT_OF_MEMORY BOOT_FAIL DEADLINE");
+}
+
+bool hides_end(std::string_view state) { return is_one_of(state, "COMPLETING STAGE_OUT"); }
+
+bool QueueEntry::has_ended() const { return is_one_of(state, "COMPLETED FAILED") || is_imposed_end(state); }
+
+bool QueueEntry::is_waiting() const {
+  return is_one_of(state,
+                   "PENDING CONFIGURING EXPEDITING REQUEUED REQUEUE_FED REQUEUE_HOLD RESV_DEL_HOLD SPECIAL_EXIT");
 }
 
 std::string QueueEntry::text() const {
@@ -134,12 +142,15 @@ Expected<QueueListing> parse_queue(const Captured& squeue) {
 }
 
 const QueueEntry* find_job(const QueueListing& listing, const Submission& submission) {
+  const QueueEntry* found = nullptr;
   for (const auto& entry : listing) {
     const bool has_script = entry.name_and_script.ends_with("|" + submission.script);
     const bool has_name = entry.name_and_script.starts_with(submission.name + "|");
-    if (submission.id.empty() ? has_script : entry.id == submission.id && (has_script || has_name)) return &entry;
+    if (submission.id.empty() ? has_script : entry.id == submission.id && (has_script || has_name)) found = &entry;
+    // In a federation, the clusters that did not get the job list it too.
+    if (found != nullptr && found->state != "REVOKED") break;
   }
-  return nullptr;
+  return found;
 }
 
 std::optional<Expected<QueueListing>> QueueWatch::poll(const Submission& submission) {

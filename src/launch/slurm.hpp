@@ -29,6 +29,12 @@ Expected<void> submit(Submission& submission, const Strings& options, const Envi
 /// Whether sbatch's words leave it open that the controller got the job.
 bool leaves_doubt(std::string_view words);
 
+/// Whether a job's state is an end of Slurm's own doing, as opposed to the job's exit status.
+bool is_imposed_end(std::string_view state);
+
+/// Whether the job has ended, and this state stands in place of the one that says how.
+bool hides_end(std::string_view state);
+
 struct QueueEntry {
   std::string id;
   std::string state;
@@ -37,6 +43,7 @@ struct QueueEntry {
   std::string name_and_script;
 
   [[nodiscard]] bool has_ended() const;
+  [[nodiscard]] bool is_waiting() const;
 
   /// "PENDING (Priority), expected to start at 12:00"
   [[nodiscard]] std::string text() const;

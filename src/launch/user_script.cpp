@@ -5,6 +5,48 @@
 #include "launch/request.hpp"
 
 namespace shunter {
+namespace {
+
+/// The words of a directive as sbatch reads them: quotes and backslashes protect, and a bare '#' ends the line.
+Strings directive_words(std::string_view text) {
+  Strings found{""};
+  char quote = 0;
+  for (std::size_t i = 0; i < text.size() && (quote != 0 || text[i] != '#'); ++i) {
+    const char c = text[i];
+    if (c == '\\' && i + 1 < text.size()) {
+      found.back() += text[++i];
+    } else if (quote != 0 ? c == quote : c == '"' || c == '\'') {
+      quote = quote != 0 ? '\0' : c;
+    } else if (quote != 0 || (c != ' ' && c != '\t')) {
+      found.back() += c;
+    } else if (!found.back().empty()) {
+      found.emplace_back();
+    }
+  }
+  return found;
+}
+
+Expected<void> add_directive(std::string_view line, const std::string& place, UserScript& script) {
+  script.directives.emplace_back(line);
+  const Strings all = directive_words(line.substr(std::string_view("#SBATCH").size()));
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    const std::string& word = all[at];
+    const std::string name = long_option_name(word);
+    if (is_one_of(name, "--array --wait --test-only") || (at == 0 && is_one_of(lower(word), "hetjob packjob"))) {
+      return fail(fmt::format("shunter cannot follow a job with {}", excerpt(word, 40)),
+                  "remove it; a [matrix] takes the place of an array", place);
+    }
+    if (name == "--output") script.names_output = true;
+    if (name == "--error") script.error_place = place;
+    if (name == "--export") {
+      script.exported = contains(word, "=") ? word.substr(word.find('=') + 1) : all[std::min(at + 1, all.size() - 1)];
+      script.export_place = place;
+    }
+  }
+  return {};
+}
+
+}  // namespace
 
 Expected<UserScript> read_user_script(const Case& resolved) {
   constexpr std::size_t largest = 4 << 20;  // as Slurm
@@ -25,25 +67,12 @@ Expected<UserScript> read_user_script(const Case& resolved) {
   if (program.size() < first.size()) script.interpreter.emplace_back(trim(first.substr(program.size())));
 
   for (std::size_t i = 1; i < lines.size() && (trim(lines[i]).empty() || trim(lines[i]).starts_with('#')); ++i) {
-    if (!lines[i].starts_with("#SBATCH")) continue;
-    script.directives.emplace_back(lines[i]);
-    const std::string place = fmt::format("{}:{}", path, i + 1);
-    const auto all = words(lines[i].substr(1, lines[i].find('#', 1) - 1));
-    for (std::size_t at = 0; at < all.size(); ++at) {
-      const std::string_view word = all[at];
-      const std::string name = long_option_name(word);
-      script.names_output = script.names_output || name == "--output";
-      if (name == "--error") script.error_place = place;
-      if (name == "--export") {
-        const auto value =
-            contains(word, "=") ? word.substr(word.find('=') + 1) : all[std::min(at + 1, all.size() - 1)];
-        script.exported = replace_all(replace_all(value, "\"", ""), "'", "");
-        script.export_place = place;
-      }
-      if (name != "--array" && name != "--wait" && name != "--test-only" && word != "hetjob") continue;
-      return fail(fmt::format("shunter cannot follow a job with {}", excerpt(word, 40)),
-                  "remove it; a [matrix] takes the place of an array", place);
-    }
+    const std::string_view line = lines[i];
+    const auto place = [&] { return fmt::format("{}:{}", path, i + 1); };
+    if (line.starts_with("#SBATCH")) SHUNTER_CHECK(add_directive(line, place(), script));
+    if (script.other_directive_place.empty() &&
+        (line.starts_with("#PBS") || line.starts_with("#BSUB") || line.starts_with("#SLURM")))
+      script.other_directive_place = place();
   }
   return script;
 }

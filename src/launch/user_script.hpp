@@ -13,6 +13,7 @@ struct UserScript {
   std::string error_place{};  ///< of its --error, if it has one
   std::string exported{};     ///< the value of its --export
   std::string export_place{};
+  std::string other_directive_place{};  ///< of its first #PBS, #BSUB or #SLURM line, which sbatch would read too
 };
 
 Expected<UserScript> read_user_script(const Case& resolved);

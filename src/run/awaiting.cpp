@@ -5,6 +5,7 @@
 
 #include "base/duration.hpp"
 #include "bind/node_logs.hpp"
+#include "history/run_record.hpp"
 #include "launch/commands.hpp"
 #include "run/follower.hpp"
 
@@ -12,11 +13,6 @@ namespace shunter {
 namespace {
 
 double seconds_since(std::time_t time) { return std::max(std::difftime(std::time(nullptr), time), 0.0); }
-
-/// Slurm's own doing, as opposed to the job's exit status.
-bool is_imposed(std::string_view state) {
-  return QueueEntry{"", std::string(state), "", "", ""}.has_ended() && state != "COMPLETED" && state != "FAILED";
-}
 
 /// Tells from a run's files, and now and then from Slurm, when its job is over.
 class JobWatch {
@@ -55,10 +51,10 @@ class JobWatch {
       if (const auto merged = NodeLogs(folder_).finish(); !merged) outcome.failures.push_back(merged.error().message);
     }
     // Ranks that exit 0 on Slurm's TERM could be gone before the watcher gets its own.
-    const bool only_seems_good = outcome_ && outcome.failures.empty() && is_imposed(state_);
+    const bool only_seems_good = outcome_ && outcome.failures.empty() && is_imposed_end(state_);
     if (outcome.kind == "cancelled" || (!may_be_slurms_doing() && !only_seems_good)) return outcome;
     if (state_.empty() && left_queue_at_) state_ = accounted_state(job_, env_);
-    if (is_imposed(state_)) {
+    if (is_imposed_end(state_)) {
       const std::string reason = fmt::format("Slurm ended the job: {}", state_);
       if (const auto log = open_to_append(folder_.log())) write_all(log->get(), fmt::format("shunter: {}\n", reason));
       outcome.failures.insert(outcome.failures.begin(), reason);
@@ -80,11 +76,16 @@ class JobWatch {
     return !outcome_ || outcome_->kind == "interrupted" || outcome_->kind == "launcher" || outcome_->kind == "rank";
   }
 
-  /// For how long Slurm's word is awaited once the job's files show its end. COMPLETING hides how the job ended.
-  [[nodiscard]] double patience() const { return state_ == "COMPLETING" ? 300 : may_be_slurms_doing() ? 30 : 3; }
+  /// For how long Slurm's word is awaited once the job's files show its end.
+  [[nodiscard]] double patience() const {
+    if (hides_end(state_)) return 300;
+    // The first answer since then may be to a question from before.
+    return may_be_slurms_doing() || answers_since_event_ < 2 ? 30 : 3;
+  }
 
   void note_event(double now) {
     event_at_ = now;
+    answers_since_event_ = 0;
     queue_.hurry();
   }
 
@@ -100,6 +101,7 @@ class JobWatch {
   }
 
   void take(const Expected<QueueListing>& answer, double now) {
+    ++answers_since_event_;
     if (!answer) {
       if (!std::exchange(is_silent_, true))
         observer_.on_notice(
@@ -117,7 +119,7 @@ class JobWatch {
     }
     if (entry != nullptr && job_.id.empty()) adopt_id(entry->id);
     if (entry != nullptr) state_ = entry->state;
-    if (entry == nullptr && !is_imposed(state_)) state_.clear();
+    if (entry == nullptr && !is_imposed_end(state_)) state_.clear();
     misses_ = entry == nullptr ? misses_ + 1 : 0;
     // One empty answer may be a slip of a busy controller or of a site's cache.
     if (misses_ == 1 && !outcome_) return queue_.hurry();
@@ -126,7 +128,7 @@ class JobWatch {
       return;
     }
     left_queue_at_.reset();
-    if (!outcome_ && (!has_begun_ || entry->state != "PENDING"))
+    if (!outcome_ && (!has_begun_ || !entry->is_waiting()))
       say(entry->state == "RUNNING" ? entry->state : entry->text());
   }
 
@@ -152,6 +154,7 @@ class JobWatch {
   bool has_asked_last_ = false;
   double created_ = monotonic_seconds();
   double event_at_ = 0;
+  int answers_since_event_ = 0;
   int misses_ = 0;  ///< answers in a row that lack a job whose id is known
   double last_miss_ = 0;
   std::optional<double> first_miss_;
@@ -172,24 +175,18 @@ Result leave(const RunFolder& folder, const std::string& name, const std::string
   return result;
 }
 
-Result show_recorded(const RunFolder& folder, Result result, RunObserver& observer) {
-  observer.on_result(result, read_json_file(folder.result()).value_or(Json())["seconds"].number(), {});
-  return result;
+/// A record that is damaged or of a newer format is an error, and is never written over.
+Expected<Result> show_recorded(const RunFolder& folder, RunObserver& observer) {
+  SHUNTER_TRY(RunRecord record, read_record(folder.path()));
+  observer.on_result(record.result, record.seconds, {});
+  return std::move(record.result);
 }
 
 }  // namespace
 
-std::optional<Result> recorded_result(const RunFolder& folder) {
-  const auto json = read_json_file(folder.result());
-  if (!json) return std::nullopt;
-  Result result = result_from_json(*json);
-  result.dir = folder.path();
-  return result;
-}
-
 Expected<Result> await_run(const RunFolder& folder, const Environment& env, RunObserver& observer,
                            const std::function<bool()>& keep_waiting, const Case* started) {
-  if (auto result = recorded_result(folder)) return show_recorded(folder, std::move(*result), observer);
+  if (path_exists(folder.result())) return show_recorded(folder, observer);
   SHUNTER_TRY(StoredCase stored, load_case(folder));
   if (started != nullptr) {
     stored.resolved.secrets = secrets_of(*started, env);
@@ -210,10 +207,10 @@ Expected<Result> await_run(const RunFolder& folder, const Environment& env, RunO
     // The shunter that runs a case without Slurm holds this lock until it has written the result.
     SHUNTER_TRY(const Fd lock, is_over ? folder.try_lock() : Fd());
     if (lock.is_open()) {
-      if (auto result = recorded_result(folder)) {
+      if (path_exists(folder.result())) {
         while (follower.follow(true)) {
         }
-        return show_recorded(folder, std::move(*result), observer);
+        return show_recorded(folder, observer);
       }
       if (job) return follower.finish(job->outcome());
       return follower.finish(
@@ -244,46 +241,6 @@ Expected<std::string> cancel_run(const RunFolder& folder, const Environment& env
   return told ? ""
               : fmt::format("Slurm could not be told, but the job will end itself when it runs ({})",
                             told.error().message);
-}
-
-std::vector<RunStatus> statuses_of(const std::vector<RunFolder>& folders, const Environment& env) {
-  constexpr double patience = 20;
-  std::map<Strings, Expected<QueueListing>> listings;
-  const auto ask_slurm = [&](RunStatus status, const Submission& job) {
-    Submission any = job;
-    any.id.clear();
-    const Strings command = squeue_command(any);
-    if (!listings.contains(command))
-      listings.emplace(command, capture(command, client_environment(env), patience).and_then(parse_queue));
-    const auto& listing = listings.at(command);
-    const QueueEntry* entry = listing ? find_job(*listing, job) : nullptr;
-    if (!listing) return RunStatus{status.name, "unknown", job.id, listing.error().message};
-    if (entry == nullptr && job.id.empty()) return RunStatus{status.name, "unconfirmed", "", job.doubt};
-    if (entry == nullptr || entry->has_ended()) return status;
-    return RunStatus{status.name, entry->state == "PENDING" ? "pending" : "running", entry->id,
-                     entry->state == "RUNNING" ? "" : entry->text()};
-  };
-  const auto status_of = [&](const RunFolder& folder) -> RunStatus {
-    const auto job = read_submission(folder);
-    const std::string id = job ? job->id : "";
-    if (const auto result = recorded_result(folder))
-      return {result->name, std::string(name_of(result->verdict)), id,
-              result->reasons.empty() ? "" : result->reasons.front()};
-    RunStatus ended{read_json_file(folder.stored_case()).value_or(Json())["name"].text(),
-                    path_exists(folder.cancelled()) ? "cancelled" : "ended", id, "not judged yet; use 'shunter wait'"};
-    if (path_exists(folder.outcome()) || ended.state == "cancelled") return ended;
-    if (job) return ask_slurm(std::move(ended), *job);
-    const auto lock = folder.try_lock();
-    return lock && !lock->is_open() ? RunStatus{ended.name, "running"} : ended;
-  };
-  std::vector<RunStatus> statuses;
-  statuses.reserve(folders.size());
-  for (const auto& folder : folders) {
-    RunStatus& status = statuses.emplace_back(status_of(folder));
-    if (const auto began = status.state == "running" && status.detail.empty() ? read_beginning(folder) : std::nullopt)
-      status.detail = "for " + format_duration(seconds_since(began->time));
-  }
-  return statuses;
 }
 
 }  // namespace shunter

@@ -7,9 +7,6 @@
 // A run folder is the whole state of its run, so any process can take a run up from there.
 namespace shunter {
 
-/// The result on record, if the run has one.
-std::optional<Result> recorded_result(const RunFolder& folder);
-
 /// Follows a run that something else is running, to its end, and judges it unless that has been done.
 /// `keep_waiting` is called often. When it returns false, or a submission stays unconfirmed, the result is a failure
 /// that says so and is not recorded. `started` is the case, if this process started it and so knows its secrets.

@@ -12,6 +12,7 @@ namespace shunter {
 namespace {
 
 std::string call_file(const RunFolder& folder) { return folder.path() + "/call.json"; }
+std::string cases_file(const RunFolder& folder) { return folder.path() + "/call-cases.json"; }
 std::string lock_file(const RunFolder& folder) { return folder.path() + "/.call-lock"; }
 
 /// Null for a run that an earlier release started.
@@ -34,17 +35,27 @@ class CallRuns {
       attempts_[static_cast<std::size_t>(call["case"].integer())][call["attempt"].integer()] = folder.path();
       if (path_exists(lock_file(folder))) lock_path_ = lock_file(folder);
     }
-    const auto found = attempts_.find(index);
-    return found == attempts_.end() ? std::nullopt : std::optional(RunFolder(found->second.rbegin()->second));
+    return last_attempt(index);
   }
 
   /// As find, but it waits for as long as the call's shunter may still begin the case.
   std::optional<RunFolder> await(std::size_t index, const std::function<bool()>& keep_waiting) {
-    while (!find(index) && is_going() && keep_waiting()) wait_for_input({}, 0.5);
+    while (!attempts_.contains(index) && !find(index) && is_going() && keep_waiting()) wait_for_input({}, 0.5);
+    return attempts_.contains(index) ? last_attempt(index) : find(index);
+  }
+
+  /// As find, once the call's shunter can begin no more attempts.
+  std::optional<RunFolder> await_last(std::size_t index, const std::function<bool()>& keep_waiting) {
+    while (is_going() && keep_waiting()) wait_for_input({}, 0.5);
     return find(index);
   }
 
  private:
+  [[nodiscard]] std::optional<RunFolder> last_attempt(std::size_t index) const {
+    const auto found = attempts_.find(index);
+    return found == attempts_.end() ? std::nullopt : std::optional(RunFolder(found->second.rbegin()->second));
+  }
+
   [[nodiscard]] bool is_going() const {
     if (lock_path_.empty()) return false;
     const auto lock = try_lock_file(lock_path_);
@@ -75,12 +86,16 @@ Expected<void> CallRecord::write(const RunFolder& folder, const Case& resolved, 
     lock_path_ = lock_file(folder);
     SHUNTER_TRY(lock_, try_lock_file(lock_path_));
   }
-  Json cases = Json::array();
-  for (std::size_t i = 0; i < cases_.size(); ++i)
-    cases.push(settled_.contains(i) ? to_json(settled_.at(i)) : Json::object({{"name", cases_[i].name}}));
-  return write_file(
-      call_file(folder),
-      Json::object({{"id", id_}, {"case", index_of(resolved)}, {"attempt", attempt}, {"cases", cases}}).line());
+  // One file under many names, or a call would take room by the square of its cases.
+  if (link(cases_path_.c_str(), cases_file(folder).c_str()) != 0) {
+    Json cases = Json::array();
+    for (std::size_t i = 0; i < cases_.size(); ++i)
+      cases.push(settled_.contains(i) ? to_json(settled_.at(i)) : Json::object({{"name", cases_[i].name}}));
+    cases_path_ = cases_file(folder);
+    SHUNTER_CHECK(write_file(cases_path_, cases.line()));
+  }
+  return write_file(call_file(folder),
+                    Json::object({{"id", id_}, {"case", index_of(resolved)}, {"attempt", attempt}}).line());
 }
 
 std::vector<RunFolder> open_calls_or_latest(const std::vector<RunFolder>& all) {
@@ -107,9 +122,12 @@ std::vector<RunFolder> open_calls_or_latest(const std::vector<RunFolder>& all) {
 Expected<std::vector<Result>> await_call(const RunFolder& member, const Environment& env, RunObserver& observer,
                                          const std::function<bool()>& keep_waiting) {
   const Json call = read_call(member);
+  // Earlier releases kept the cases in call.json.
+  SHUNTER_TRY(const Json cases,
+              call.is_null() || !call["cases"].is_null() ? call["cases"] : read_json_file(cases_file(member)));
   std::vector<Result> results;
   CallRuns runs(parent_path(member.path()), call["id"].text());
-  for (const auto& listed : call["cases"].items()) {
+  for (const auto& listed : cases.items()) {
     const bool is_settled = !listed["verdict"].is_null();
     if (const auto folder = is_settled ? std::nullopt : runs.await(results.size(), keep_waiting)) {
       SHUNTER_TRY(Result result, await_run(*folder, env, observer, keep_waiting));
@@ -119,6 +137,11 @@ Expected<std::vector<Result>> await_call(const RunFolder& member, const Environm
     results.push_back(result_from_json(listed));
     if (!is_settled) results.back().reasons = {"the case never began, or its run folder is gone"};
     observer.on_result(results.back(), 0, {});
+  }
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const auto retried = results[i].cause["infrastructure"].is_true() ? runs.await_last(i, keep_waiting) : std::nullopt;
+    if (!retried || retried->path() == results[i].dir) continue;
+    SHUNTER_TRY(results[i], await_run(*retried, env, observer, keep_waiting));
   }
   if (!results.empty()) return results;
   SHUNTER_TRY(Result alone, await_run(member, env, observer, keep_waiting));

@@ -4,7 +4,7 @@
 
 #include "run/observer.hpp"
 
-// A call is one `shunter run`, with all its cases. Each of its run folders tells of the whole call, in call.json, so
+// A call is one `shunter run`, with all its cases. Each of its run folders tells of the whole call, so
 // that `wait` can judge it when its shunter is gone.
 namespace shunter {
 
@@ -13,7 +13,7 @@ class CallRecord {
   /// The cases outlive it.
   explicit CallRecord(const std::vector<Case>& cases);
 
-  /// The case has this result, and will get no folder.
+  /// The case has this result, and will get no folder. All such cases are settled before the first write.
   void settle(const Case& resolved, const Result& result);
 
   Expected<void> write(const RunFolder& folder, const Case& resolved, std::size_t attempt);
@@ -24,6 +24,7 @@ class CallRecord {
   const std::vector<Case>& cases_;
   std::string id_;
   std::map<std::size_t, Result> settled_;
+  std::string cases_path_;
   std::string lock_path_;
   Fd lock_;  ///< held while more cases may begin
 };

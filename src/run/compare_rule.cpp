@@ -33,13 +33,12 @@ std::string lua_string(std::string_view text) {
 /// labels.family, but megatron.flags["micro-batch-size"].
 std::string lua_name(std::string_view key) {
   constexpr std::string_view keywords =
-      " and break do else elseif end false for function goto if in local nil not or repeat return then true until "
-      "while ";
+      "and break do else elseif end false for function goto if in local nil not or repeat return then true until "
+      "while";
   std::string name;
   for (const auto part : split(key, '.')) {
     const bool is_bare = !part.empty() && !is_digit(part.front()) &&
-                         std::all_of(part.begin(), part.end(), is_word_character) &&
-                         !contains(keywords, fmt::format(" {} ", part));
+                         std::all_of(part.begin(), part.end(), is_word_character) && !is_one_of(part, keywords);
     name += is_bare ? fmt::format("{}{}", name.empty() ? "" : ".", part) : fmt::format("[{}]", lua_string(part));
   }
   return name;
@@ -79,7 +78,7 @@ MeasuredScope scope_of(const Comparison& comparison, const Strings& matrix_keys)
   Strings keys{"node.gpu", "name"};
   for (const auto& entry : first.settings.all()) {
     const std::string& key = entry.first;
-    if (key.starts_with("labels.") || std::count(matrix_keys.begin(), matrix_keys.end(), key) > 0) keys.push_back(key);
+    if (key.starts_with("labels.") || is_among(key, matrix_keys)) keys.push_back(key);
   }
   Strings conditions;
   for (const auto& key : keys) {
@@ -87,7 +86,7 @@ MeasuredScope scope_of(const Comparison& comparison, const Strings& matrix_keys)
     const auto agrees = [&](const Case& arm) { return value_of(arm, key) == value; };
     if (key == comparison.varied.key || !std::all_of(comparison.arms.begin(), comparison.arms.end(), agrees)) continue;
     std::string condition = equality(lua_name(key), value);
-    if (std::count(conditions.begin(), conditions.end(), condition) == 0) conditions.push_back(std::move(condition));
+    if (!is_among(condition, conditions)) conditions.push_back(std::move(condition));
   }
   const std::string when = conditions.empty() ? "true" : join(conditions, " and ");
   std::string id = fmt::format("measured-{}-{}", first.settings.text("name").substr(0, 40), comparison.varied.key);

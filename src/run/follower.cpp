@@ -159,7 +159,7 @@ Result RunFollower::finish(const Outcome& outcome) {
 
   const Beginning began =
       read_beginning(folder_).value_or(Beginning{stored_.created, read_submission(folder_).value_or(Submission{}).id});
-  const RunFacts facts{began.time, outcome.seconds, began.nodes, began.slurm_job, began.versions};
+  const RunFacts facts{began.time, outcome.seconds, began.nodes, began.slurm_job, began.versions, stored_.image_path};
   if (const auto written = write_result(folder_, resolved, result, facts); !written) {
     result.verdict = Verdict::fail;
     result.reasons.push_back("the result is not on record: " + written.error().message);

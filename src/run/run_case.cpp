@@ -7,6 +7,7 @@
 #include "base/duration.hpp"
 #include "bind/arguments.hpp"
 #include "bind/preflight.hpp"
+#include "launch/container.hpp"
 #include "launch/request.hpp"
 #include "run/follower.hpp"
 
@@ -49,6 +50,7 @@ Expected<StoredCase> prepare(const PlannedRun& run, const std::string& commands,
   StoredCase stored{*run.resolved, {}, notes, std::time(nullptr)};
   stored.resolved.launcher = launcher_of(*run.resolved, run.launch.venue);
   stored.resolved.secrets = secrets_of(*run.resolved, env);
+  stored.image_path = image_path(*run.resolved);
   SHUNTER_TRY(stored.signatures, read_signature_files(run.resolved->texts("launch.signatures")));
   SHUNTER_CHECK(write_file(folder.job(), resolved_toml(*run.resolved)));
   SHUNTER_CHECK(write_file(folder.command(), fmt::format("cd {}\n{}", shell_quote(absolute_path(".")), commands)));
@@ -111,6 +113,8 @@ Expected<std::vector<RunFolder>> submit_cases(const std::vector<const Case*>& ca
   const Case& first = *cases.front();
   Submission submission{runs.front().folder.batch_script(), script.name, static_cast<int>(getuid()),
                         parse_duration(first.text("slurm.confirm_limit")).value_or(usual_confirm_limit)};
+  // If sbatch's answer is lost, the job must be looked for there.
+  submission.cluster = cluster_asked_for(script.options, context.env);
   const auto note_submission = [&]() -> Expected<void> {
     for (std::size_t i = 0; i < runs.size(); ++i) {
       submission.next = i + 1 < runs.size() ? runs[i + 1].folder.path() : "";
@@ -124,9 +128,9 @@ Expected<std::vector<RunFolder>> submit_cases(const std::vector<const Case*>& ca
   for (const auto& run : runs)
     SHUNTER_CHECK(prepare(run, fmt::format("sbatch {}\n", shell_quote(submission.script)), notes, call, context.env));
 
-  Environment env;
-  LaunchContext each_context = context;
-  for (const Case* each : cases) env = each_context.env = inherited_environment(*each, each_context);
+  LaunchContext shared = context;
+  for (const Case* each : cases) shared.env = inherited_environment(*each, shared);
+  Environment& env = shared.env;
   forget_overriding_variables(env, script.options);
   if (auto submitted = submit(submission, options, env); !submitted)
     return fail(submitted.error().message, submitted.error().hint, first.job_file);

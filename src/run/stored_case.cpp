@@ -86,6 +86,7 @@ Expected<Criteria> criteria_of(const Json& json) {
   SHUNTER_TRY(criteria.expect, patterns_of(json["expect"]));
   SHUNTER_TRY(criteria.forbid, patterns_of(json["forbid"]));
   for (const auto& metric : json["metrics"].items()) {
+    if (!is_one_of(metric["reduce"].text(), reductions)) return fail("it does not say how a metric is to be reduced");
     SHUNTER_TRY(Pattern pattern, Pattern::compile(metric["pattern"].text()));
     criteria.metrics.push_back({metric["name"].text(), std::move(pattern), metric["unit"].text(),
                                 static_cast<std::size_t>(metric["skip"].integer()),
@@ -125,6 +126,7 @@ Expected<void> store_case(const RunFolder& folder, const StoredCase& stored) {
                                                         {"warnings", resolved.warnings},
                                                         {"notices", resolved.notices},
                                                         {"notes", stored.notes},
+                                                        {"image_path", stored.image_path},
                                                         {"secrets", secrets},
                                                         {"criteria", criteria_json(resolved.criteria)},
                                                         {"signatures", signatures},
@@ -139,7 +141,7 @@ Expected<StoredCase> load_case(const RunFolder& folder) {
                 folder.stored_case());
   auto criteria = criteria_of(json["criteria"]);
   if (!criteria) return fail(criteria.error().message, "judge its log with 'shunter judge'", folder.stored_case());
-  StoredCase stored{{}, {}, texts_of(json["notes"]), json["created"].integer()};
+  StoredCase stored{{}, {}, texts_of(json["notes"]), json["created"].integer(), json["image_path"].text()};
   Case& resolved = stored.resolved;
   resolved.name = json["name"].text();
   resolved.job_file = json["job_file"].text();
@@ -152,11 +154,13 @@ Expected<StoredCase> load_case(const RunFolder& folder) {
   resolved.criteria = std::move(*criteria);
   for (const auto& name : json["secrets"].items()) resolved.secrets[name.text()] = "";
   stored.knows_secrets = resolved.secrets.empty();
-  for (const auto& key : json["settings"].keys()) {
-    const Json& setting = json["settings"][key];
+  const Json& settings = json["settings"];
+  for (std::size_t i = 0; i < settings.keys().size(); ++i) {
+    const Json& setting = settings.items()[i];
     resolved.settings.set(
-        key, {value_of(setting["value"]), value_in<Layer>(layers, setting["layer"]), setting["origin"].text(),
-              setting["because"].text(), static_cast<int>(setting["position"].integer()), setting["replaced"].text()});
+        settings.keys()[i],
+        {value_of(setting["value"]), value_in<Layer>(layers, setting["layer"]), setting["origin"].text(),
+         setting["because"].text(), static_cast<int>(setting["position"].integer()), setting["replaced"].text()});
   }
   for (const auto& file : json["signatures"].items()) {
     if (file.items().size() == 2) stored.signatures.push_back({file.items()[0].text(), file.items()[1].text()});

@@ -11,6 +11,7 @@ struct StoredCase {
   std::vector<SignatureFile> signatures{};
   Strings notes{};
   std::time_t created = 0;
+  std::string image_path{};
   bool knows_secrets = true;  ///< their values, which only the shunter that started the run does
 };
 

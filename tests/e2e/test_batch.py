@@ -161,6 +161,7 @@ def test_a_refusal_is_shown_in_sbatchs_words_and_leaves_no_run():
 def test_variables_cannot_undo_the_request_and_secrets_travel_in_them_alone():
     env = stand_ins(sbatch="env > sbatch.env; echo 'a greeting'; echo '41;east'")
     env |= {"SBATCH_PARTITION": "x", "SBATCH_ACCOUNT": "kept", "SBATCH_WAIT": 1, "SLURM_CPU_BIND": "cores", **SECRET}
+    env["SBATCH_TRES_BIND"] = "gres/gpu:single:1"
     job = slurm_job(["true"], "slurm.partition = 'gpu'\nenv.HF_TOKEN = '${HF_TOKEN}'")
     report = shunter_json("run", job, *SLURM, "--detach", env=env)
     assert (report["detached"], report["cases"][0]["reasons"]) == (True, ["submitted as Slurm job 41"])

@@ -1,6 +1,7 @@
 """The life of batch jobs and of the calls that made them, with stand-ins for Slurm's clients."""
 
 import json
+import os
 import shutil
 import signal
 from pathlib import Path
@@ -89,6 +90,44 @@ def test_wait_follows_a_call_that_is_still_going():
     assert cases_of(waiter, 0) == cases_of(run, 0)
 
 
+def test_wait_judges_a_case_by_a_retry_that_begins_later():
+    script = (
+        "[ -e go ] && exit; touch ready; until [ -e go ]; do sleep 0.05; done; echo uncorrectable ECC error; exit 1"
+    )
+    run = start("run", slurm_job(script, ONCE + "launch.retries = 1", nodes=1))
+    wait_until(Path("ready").exists)
+    Path("said").unlink()
+    waiter = start("wait")
+    wait_until(lambda: Path("said").read_text())
+    Path("go").touch()
+    assert cases_of(waiter, 0) == cases_of(run, 0)
+
+
+def test_the_runs_of_a_call_share_one_list_of_its_cases():
+    shunter("run", slurm_job(["true"], THREE_CASES, nodes=1))
+    lists = sorted(Path().glob("shunter-runs/*/call-cases.json"))
+    assert [path.stat().st_nlink for path in lists] == [3] * 3
+    shutil.rmtree(lists[0].parent)
+    assert verdicts(shunter_json("wait", status=1)["cases"]) == ["fail", "pass", "pass"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "why"),
+    [
+        ('"format": 1', '"format": 2', "newer format 2"),
+        ('"format": 1', '"format"', "damaged"),
+        ('"pass"', "7", "damaged"),
+    ],
+)
+def test_a_record_that_cannot_be_read_is_neither_believed_nor_written_over(old, new, why):
+    record = Path(run_case(slurm_job(["true"], ONCE, nodes=1))["dir"], "result.json")
+    text = record.read_text().replace(old, new)
+    record.write_text(text)
+    assert why in " ".join(shunter("wait", status=2).stderr.split())
+    assert shunter_json("status")["runs"][0]["state"] == "unknown"
+    assert record.read_text() == text
+
+
 def test_no_part_of_a_secret_is_quoted_even_if_the_job_does_not_name_it():
     script = 'printf "$HF_TOKEN %020d FATAL %052d $HF_TOKEN\\n" 0 0; printf "%0225d $HF_TOKEN\\n" 0; exit 1'
     case = run_case(write_job(script, "sanity.forbid = ['FATAL']", ranks=1), env={"HF_TOKEN": TOKEN}, status=1)
@@ -119,16 +158,49 @@ def test_one_empty_answer_does_not_end_a_job():
     run_case(slurm_job(["true"], ONCE, nodes=1), *SLURM, env=env)
 
 
-def test_a_job_that_is_completing_may_yet_turn_out_cancelled():
+@pytest.mark.parametrize("state", ["COMPLETING", "STAGE_OUT"])
+def test_a_job_that_is_being_cleaned_up_may_yet_turn_out_cancelled(state):
     """The fourth answer after the job's end comes later than a job that is merely slow to leave is waited for."""
     squeue = f"""[ -e shunter-runs/*/outcome.json ] && echo >> asked
-        if [[ -e asked && $(wc -l < asked) -ge 4 ]]; then {listed("CANCELLED")}; else {listed("COMPLETING")}; fi"""
+        if [[ -e asked && $(wc -l < asked) -ge 4 ]]; then {listed("CANCELLED")}; else {listed(state)}; fi"""
     env = one_node(sbatch="echo 7", squeue=squeue)
     shunter("run", slurm_job(["true"], ONCE, nodes=1), *SLURM, "--detach", env=env)
     waiter = start("wait", env=env)
-    wait_until(lambda: "COMPLETING" in Path("said").read_text())
+    wait_until(lambda: state in Path("said").read_text())
     call("bash", *Path().glob("shunter-runs/*/job.sbatch"), env=env | {"SLURM_JOB_ID": 7})
     assert "Slurm ended the job: CANCELLED" in cases_of(waiter, 1)[0]["reasons"]
+
+
+def test_a_slow_answer_may_yet_turn_a_job_out_cancelled():
+    env = one_node(squeue=f"sleep 3.5; {listed('CANCELLED')}")
+    case = run_case(slurm_job(["true"], ONCE, nodes=1), *SLURM, env=env, status=1)
+    assert "Slurm ended the job: CANCELLED" in case["reasons"]
+
+
+def test_status_tells_jobs_that_wait_from_those_that_run():
+    shunter("run", slurm_job(["true"]), *SLURM, "--detach", env=one_node(sbatch="echo 7"))
+    for squeue, state in [
+        *((listed(held), "pending") for held in ("CONFIGURING", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT")),
+        (listed("SUSPENDED"), "running"),
+        (f"{listed('REVOKED')}; {listed('TIMEOUT')}", "ended"),
+    ]:
+        assert shunter_json("status", env=stand_ins(squeue=squeue))["runs"][0]["state"] == state, squeue
+
+
+@pytest.mark.parametrize(
+    ("sbatch", "rest"),
+    [
+        ("echo '7;east'", ""),
+        ("echo 'Submitted batch job 7 on cluster east'", ""),
+        ("echo 'error: Connection forced closed by quiesce timeout' >&2; exit 1", "slurm.options = ['-M', 'east']"),
+    ],
+)
+def test_a_job_on_another_cluster_is_looked_for_there(sbatch, rest):
+    squeue = '[[ $1 != --clusters=east ]] || echo "7|PENDING|N/A|None|test|$(realpath shunter-runs/*/job.sbatch)"'
+    env = one_node(sbatch=sbatch, squeue=squeue, scancel="true")
+    shunter("run", slurm_job(["true"], rest), *SLURM, "--detach", env=env)
+    shunter("cancel", env=env)
+    assert calls_of("scancel") == ["--clusters=east 7"]
 
 
 def test_an_unreadable_answer_is_no_answer():
@@ -207,6 +279,59 @@ def test_a_script_that_exports_nothing_finds_the_wrapper_and_is_not_left_without
 
 def test_a_scripts_error_file_is_warned_of():
     assert "not to the --error file" in shunter("run", script_job("-e a.err"), *SLURM, "--dry-run").stderr
+
+
+@pytest.mark.parametrize(
+    ("directives", "status"),
+    [
+        ('--comment="run -a x" # -a', 0),
+        ("--comment hetjob", 0),
+        ("--export=A=1,all", 0),
+        ("-J 'a#b' -a 1-2", 2),
+        ("-J a\\#b\t--wait", 2),
+        ("HetJob", 2),
+        ("packjob", 2),
+    ],
+)
+def test_a_scripts_directives_are_read_as_sbatch_reads_them(directives, status):
+    job = script_job(directives, "secrets = ['HF_TOKEN']")
+    done = shunter("run", job, *SLURM, "--dry-run", env={"HF_TOKEN": TOKEN}, status=status)
+    assert ("cannot follow" in " ".join(done.stderr.split())) == (status == 2)
+
+
+def test_another_schedulers_directives_are_not_dropped_in_silence():
+    said = shunter("run", script_job("-N1\n#PBS -l nodes=2"), *SLURM, "--dry-run").stderr
+    assert "a.sbatch:3: only #SBATCH lines" in " ".join(said.split())
+
+
+def test_a_script_is_read_as_it_was_saved_or_refused():
+    job = script_job("-N3")
+    clean, text = rendered(job), Path("a.sbatch").read_text()
+    Path("a.sbatch").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert rendered(job) == clean
+    Path("a.sbatch").write_bytes(text.encode("utf-16"))
+    assert "UTF-16" in shunter("run", job, status=2).stderr
+    assert "limit of 4" in shunter("run", job, "--set", "script=/dev/zero", status=2).stderr
+
+
+@pytest.mark.parametrize("image", ["sandbox", "images/no-suffix", "torch:25.01"])
+def test_to_apptainer_an_image_with_no_transport_is_a_path(image):
+    job = slurm_job(["true"], f"container = {{ engine = 'apptainer', image = '{image}' }}\n{ONCE}", nodes=1)
+    assert "docker://" in shunter("run", job, "--dry-run", *SLURM).stderr
+    env = one_node(apptainer='exec "${@: -4}"')
+    path = Path(image).resolve()
+    assert f"{path}: No such file" in run_case(job, *SLURM, env=env, status=1)["reasons"][0]
+    path.mkdir(parents=True)
+    os.utime(path, (0, 86400))
+    (case,) = shunter_json("run", job, *SLURM, "--detach", env=env)["cases"]
+    shunter("wait", case["dir"], env=env, cwd="/")
+    assert f" {path} " in calls_of("apptainer")[0]
+    assert record_of(case)["versions"]["image_file"] == "a folder, 1970-01-02T00:00:00Z"
+
+
+@pytest.mark.parametrize("image", ["docker://ubuntu:24.04", "oci-archive:a.tar"])
+def test_apptainer_gets_a_transport_as_it_is(image):
+    assert f" {image} " in rendered(slurm_job(["true"], f"container = {{ engine = 'apptainer', image = '{image}' }}"))
 
 
 def test_abbreviated_options_are_known():

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from harness import ROOT, SHUNTER, call, environment, run_case, shunter
 from run_records import rate_job, write_record
 
@@ -29,6 +31,16 @@ def test_too_little_history_is_said_and_only_passing_runs_of_the_case_and_site_c
     assert "too little history to be judged: 4 passing runs" in case["notes"][0]
     assert case["metrics"]["rate"]["reference"] is None
     assert run(100, status=1)["metrics"]["rate"]["reference"] == 500
+
+
+@pytest.mark.parametrize(("key", "value"), [("node.gpu", "h100"), ("resources.nodes", 4)])
+def test_runs_on_other_hardware_are_no_reference(key, value):
+    rate_job('reference = "history"')
+    remember()
+    remember([100] * 30, start=10, settings={key: {"value": value}})
+    case = run_case("job.toml", "--set", "env.RATE=400", "--set", "node.gpu=B300", status=1)
+    assert case["metrics"]["rate"]["reference"] == 500
+    assert case["notes"] == ["history leaves out 30 runs with another GPU or number of nodes"]
 
 
 def test_only_the_worse_direction_fails_beyond_the_spread():

@@ -55,11 +55,13 @@ def test_a_silent_job_is_ended():
     assert (case["reasons"], case["cause"]["kind"]) == (["the job stalled: no output for 0.3s"], "stall")
 
 
-@pytest.mark.release
 def test_chatter_is_not_progress_once_the_job_says_what_is():
-    job = write_job("echo step 1; while :; do echo still here; sleep 0.1; done", "launch.stall_limit = '2s'", ranks=1)
-    case = run_case(job, "--set", "launch.progress=step", status=1)
-    assert case["reasons"] == ["the job stalled: no line with 'step' for 2s"]
+    job = write_job("echo step 1; while :; do echo still here; sleep 0.1; done", ranks=1)
+    for limit in ("1s", "4s", "16s", "64s"):  # until the rank begins within it
+        case = run_case(job, "--set", "launch.progress=step", "--set", f"launch.stall_limit={limit}", status=1)
+        if "no output" not in case["reasons"][0]:
+            break
+    assert case["reasons"] == [f"the job stalled: no line with 'step' for {limit}"]
 
 
 def test_the_first_cause_has_its_rank_node_and_line_but_no_secret():
@@ -102,6 +104,7 @@ def test_judge_names_a_cause_in_files_and_streams_but_not_for_a_slow_run():
 def test_status_logs_cancel_and_wait_know_a_local_run():
     run = start("run", write_job("echo hello; " + HELD, ranks=1))
     wait_for_ranks(1)
+    wait_until(lambda: "hello" in shunter("logs").stdout)
     assert shunter_json("status")["runs"][0]["state"] == "running"
     follower = subprocess.Popen([SHUNTER, "logs", "-f"], env=environment(), stdout=subprocess.PIPE)
     shunter("cancel")

@@ -184,15 +184,15 @@ def test_the_preflight_counts_real_gpus():
 
 
 def test_a_stall_ends_a_detached_job_and_its_ranks_may_save():
-    script = (
-        "trap 'echo saved; exit 0' TERM; touch ready.$RANK; until [ -e ready.0 -a -e ready.1 ]; do sleep 0.05; done; "
-    )
-    rest = "[launch]\nstall_limit = '5s'\ngrace = '60s'"
-    shunter("run", slurm_job(script + "sleep 300 & wait", rest), *SLURM, "--detach")
-    wait_until(lambda: not queued(), 180)
-    (case,) = shunter_json("wait", status=1)["cases"]
-    assert case["reasons"] == ["the job stalled: no output for 5s"]
-    assert shunter("logs").stdout.count("saved") == len(list(Path().glob("ready.*")))
+    job = slurm_job("trap 'echo saved; exit 0' TERM; sleep 300 & wait", "launch.grace = '20s'")
+    for limit in ("3s", "12s", "48s"):  # until both ranks begin within it
+        shunter("run", job, *SLURM, "--detach", "--set", f"launch.stall_limit={limit}")
+        wait_until(lambda: not queued(), 180)
+        (case,) = shunter_json("wait", status=1)["cases"]
+        if log_of(case).count("saved") == 2:
+            break
+    assert case["reasons"] == [f"the job stalled: no output for {limit}"]
+    assert shunter("logs", case["dir"]).stdout.count("saved") == 2
 
 
 def test_a_node_failure_is_retried_as_a_new_job():
@@ -225,11 +225,11 @@ def test_the_cap_on_jobs_in_flight():
 
 
 def test_a_comparison_shares_one_job_and_keeps_its_order():
-    job = write_job("echo $ARM >> order; echo speed: $ARM", "resources.time_limit = '1m'\n" + SPEED, ranks=1)
+    job = write_job("echo $ARM >> order; echo speed: $ARM", "resources.time_limit = '10m'\n" + SPEED, ranks=1)
     shunter("compare", job, *SLURM, "--vary", "env.ARM=1,2", "--metric", "speed", "--repeat", 2, status=None)
     folders = list(Path("shunter-runs").glob("*/result.json"))
     (script,) = Path("shunter-runs").glob("*/job.sbatch")
-    assert f"--time=00:0{len(folders)}:00" in script.read_text()
+    assert f"--time=00:{len(folders)}0:00" in script.read_text()
     assert Path("order").read_text().split() == re.findall(r"^export ARM=(\d)", script.read_text(), re.M)
     assert [json.loads(path.read_text())["verdict"] for path in folders] == ["pass"] * len(folders)
     assert len({beginning_of({"dir": path.parent})["slurm_job"] for path in folders}) == 1

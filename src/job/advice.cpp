@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/files.hpp"
+#include "rules/expression.hpp"
 
 namespace shunter {
 namespace {
@@ -51,7 +52,32 @@ void warn_of_unused_vars(const Case& resolved, const Source& job, const Names& n
   }
 }
 
+/// To --set, "True" and "yes" are text, which a condition never finds equal to true.
+void warn_of_switches_set_to_text(const Case& resolved, const Source& job, Strings& warnings) {
+  for (const auto& [key, written] : job.settings) {
+    if (written.value.kind != Value::Kind::boolean || !key.starts_with("vars.")) continue;
+    const Setting* setting = resolved.settings.find(key);
+    if (setting != nullptr && setting->layer == Layer::option && setting->value.kind == Value::Kind::text)
+      warn_if_given(resolved, key, "is a switch in the job, but is given text; write true or false", warnings);
+  }
+}
+
 }  // namespace
+
+void warn_of_letter_case(const Condition& condition, const Reads& reads, Strings& warnings) {
+  if (contains(condition.expression, "lower") || contains(condition.expression, "upper")) return;
+  const auto texts = texts_in_expression(condition.expression);
+  for (const auto& read : reads) {
+    const std::string& value = read.value.text();
+    if (std::find(texts.begin(), texts.end(), value) != texts.end()) continue;
+    const auto near = std::find_if(texts.begin(), texts.end(), [&](std::string_view text) {
+      return text.size() == value.size() && lower(text) == lower(value);
+    });
+    if (near == texts.end()) continue;
+    warnings.push_back(fmt::format("{}: {} is '{}', which is not the condition's '{}'; write both in one letter case",
+                                   condition.origin, read.key, excerpt(value, 60), excerpt(*near, 60)));
+  }
+}
 
 std::optional<std::string> advice_for_command(const std::vector<LateText>& command) {
   const std::string first = command.front().str();
@@ -76,6 +102,7 @@ Strings warnings_for(const Case& resolved, const Source& job, Names& names) {
   Strings warnings;
   warn_of_launcher(resolved, warnings);
   warn_of_unused_vars(resolved, job, names, warnings);
+  warn_of_switches_set_to_text(resolved, job, warnings);
   const Settings& settings = resolved.settings;
   const bool is_mpi = resolved.launcher == "mpirun" || settings.is_given("launch.mpi");
   const bool selects_gpus = settings.is_given("bind.visible") || settings.is_given("bind.gpurun");

@@ -78,7 +78,7 @@ void CaseBuilder::build_resources(Case& resolved) {
   resolved.nodes = parse_int(text("resources.nodes")).value_or(1);
   resolved.ranks_per_node = parse_int(text("resources.ranks_per_node")).value_or(1);
   if (resolved.ranks_per_node > most_local_ranks) {
-    reject("resources.ranks_per_node",
+    reject(layered_.settings.is_given("resources.ranks_per_node") ? "resources.ranks_per_node" : "node.gpus",
            {fmt::format("{} ranks on a node are more than the limit of {}", resolved.ranks_per_node, most_local_ranks),
             "use more nodes"});
     resolved.ranks_per_node = 1;

@@ -29,7 +29,9 @@ void CaseBuilder::add_criteria(Case& resolved, PatternCache& cache) {
   for (const auto& name : layered_.settings.names_under("metrics.")) keep(resolved, "metrics." + name);
   resolved.criteria.expect = patterns("sanity.expect", cache);
   resolved.criteria.forbid = patterns("sanity.forbid", cache);
-  for (const auto& name : metric_names(layered_.settings)) build_metric(resolved, name, cache);
+  for (const auto& name : metric_names(layered_.settings)) {
+    if (errors_.size() <= most_errors) build_metric(resolved, name, cache);
+  }
 }
 
 void CaseBuilder::build_metric(Case& resolved, const std::string& name, PatternCache& cache) {

@@ -1,8 +1,8 @@
 #include "job/conditions.hpp"
 
 #include <algorithm>
-#include <span>
 
+#include "job/advice.hpp"
 #include "rules/expression.hpp"
 
 namespace shunter {
@@ -40,13 +40,20 @@ JobConditions::JobConditions(const Source& job, const ResolveContext& context, c
   }
 }
 
-std::optional<bool> JobConditions::holds(const Condition& condition, CaseFacts& facts, Reads* reads) {
+std::optional<bool> JobConditions::holds(const Condition& condition, CaseFacts& facts, Strings& warnings) {
+  constexpr int most_broken = 10;  // each may have used up the limits of an expression
+  if (broken_ == most_broken) return std::nullopt;
+  reads_.clear();
   const auto valid =
       validated_.contains(condition.expression) ? Answer<void>() : evaluator_.validate(condition.expression, facts);
   if (valid) validated_.insert(condition.expression);
-  const auto answer = valid.and_then([&] { return evaluator_.condition(condition.expression, facts, reads); });
-  if (answer) return *answer;
+  const auto answer = valid.and_then([&] { return evaluator_.condition(condition.expression, facts, &reads_); });
+  if (answer) {
+    warn_of_letter_case(condition, reads_, warnings);
+    return *answer;
+  }
   if (answer.error().kind != Fault::Kind::unknown) {
+    ++broken_;
     errors_.push_back({fmt::format("the condition '{}' is broken: {}", excerpt(one_line(condition.expression), 80),
                                    answer.error().message),
                        answer.error().hint, condition.origin});
@@ -56,14 +63,15 @@ std::optional<bool> JobConditions::holds(const Condition& condition, CaseFacts& 
   return std::nullopt;
 }
 
-bool JobConditions::excludes(const Settings& settings) {
+bool JobConditions::excludes(LayeredCase& layered) {
+  const Settings& settings = layered.settings;
   CaseFacts facts(settings, context_, folders_);
   const auto has_value = [&](const auto& entry) {
     const Setting* setting = settings.find(entry.first);
     return setting != nullptr && setting->value.json() == entry.second.json();
   };
   return std::any_of(job_.exclusions.begin(), job_.exclusions.end(), [&](const Exclusion& exclusion) {
-    return exclusion.values.empty() ? holds(exclusion.when, facts).value_or(false)
+    return exclusion.values.empty() ? holds(exclusion.when, facts, layered.warnings).value_or(false)
                                     : std::all_of(exclusion.values.begin(), exclusion.values.end(), has_value);
   });
 }
@@ -71,7 +79,8 @@ bool JobConditions::excludes(const Settings& settings) {
 void JobConditions::apply_variants(LayeredCase& layered) {
   Settings& settings = layered.settings;
   for (const auto& variant : job_.variants) {
-    if (CaseFacts facts(settings, context_, folders_); !holds(variant.when, facts).value_or(false)) continue;
+    if (CaseFacts facts(settings, context_, folders_); !holds(variant.when, facts, layered.warnings).value_or(false))
+      continue;
     for (const auto& key : variant.unset) unset(settings, layered.unset.emplace_back(key));
     for (const auto& [key, setting] : variant.set) {
       const Setting* earlier = settings.find(key);
@@ -86,16 +95,15 @@ void JobConditions::apply_variants(LayeredCase& layered) {
   }
 }
 
-std::string JobConditions::unmet_requirement(const Settings& settings) {
-  const Setting* require = settings.find("require");
+std::string JobConditions::unmet_requirement(LayeredCase& layered) {
+  const Setting* require = layered.settings.find("require");
   if (require == nullptr) return "";
-  CaseFacts facts(settings, context_, folders_);
-  const Value& value = require->value;
-  for (const Value& item : value.each()) {
-    Reads reads;
-    if (trim(item.text).empty() || holds({item.text, require->origin_of(item)}, facts, &reads).value_or(true)) continue;
-    return fmt::format("it requires {}{}{}", one_line(item.text), reads.empty() ? "" : ", but here ",
-                       show_reads(reads));
+  CaseFacts facts(layered.settings, context_, folders_);
+  for (const Value& item : require->value.each()) {
+    if (trim(item.text).empty() || holds({item.text, require->origin_of(item)}, facts, layered.warnings).value_or(true))
+      continue;
+    return fmt::format("it requires {}{}{}", one_line(item.text), reads_.empty() ? "" : ", but here ",
+                       show_reads(reads_));
   }
   return "";
 }

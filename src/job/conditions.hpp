@@ -12,17 +12,19 @@ class JobConditions {
   JobConditions(const Source& job, const ResolveContext& context, const SourceFolders& folders, Evaluator& evaluator,
                 Errors& errors);
 
-  [[nodiscard]] bool excludes(const Settings& settings);
+  [[nodiscard]] bool excludes(LayeredCase& layered);
 
   /// In the order of the file, each seeing those before it. What an option set stays.
   void apply_variants(LayeredCase& layered);
 
   /// Why the case cannot run on this site; empty if it can.
-  [[nodiscard]] std::string unmet_requirement(const Settings& settings);
+  [[nodiscard]] std::string unmet_requirement(LayeredCase& layered);
+
+  [[nodiscard]] bool has_broken_one() const { return broken_ > 0; }
 
  private:
   /// Nothing if it cannot be told.
-  std::optional<bool> holds(const Condition& condition, CaseFacts& facts, Reads* reads = nullptr);
+  std::optional<bool> holds(const Condition& condition, CaseFacts& facts, Strings& warnings);
 
   const Source& job_;
   const ResolveContext& context_;
@@ -30,6 +32,8 @@ class JobConditions {
   Evaluator& evaluator_;
   Errors& errors_;
   std::set<std::string> validated_;
+  Reads reads_;  ///< of the latest condition
+  int broken_ = 0;
 };
 
 }  // namespace shunter

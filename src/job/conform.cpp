@@ -59,7 +59,10 @@ Expected<Value> conform_number(const KeySpec& spec, std::string_view key, Value 
   const double number = parse_double(value.text).value_or(NAN);
   if (whole) {
     const int least = spec.type == KeyType::count ? 1 : 0;
-    if (value.kind == Kind::integer && number >= least && number <= INT32_MAX)
+    if (value.kind == Kind::integer && number > INT32_MAX)
+      return fail(fmt::format("{} = {} is more than the limit of {}", key, value.text, INT32_MAX),
+                  "give a smaller number");
+    if (value.kind == Kind::integer && number >= least)
       return Value{Kind::integer, std::to_string(static_cast<int>(number))};
     return wrong_type(key, fmt::format("a whole number from {} up", least), value,
                       unquote.empty() ? "write it like 2" : unquote);
@@ -71,6 +74,17 @@ Expected<Value> conform_number(const KeySpec& spec, std::string_view key, Value 
     return wrong_type(key, "0 or more", value, "give the size alone: 0.05 is 5%, and 'better' says in which direction");
   }
   return value;
+}
+
+Expected<Value> conform_duration(std::string_view key, const Value& value) {
+  constexpr int most_days = 10'000;
+  const auto seconds = parse_duration(value.text);
+  if (!seconds || (*seconds == 0 && key != "launch.grace"))
+    return wrong_type(key, "a positive length of time with its unit", value,
+                      R"(write it like "90s", "10m", "1.5h", "1h30m" or "1-00:00:00")");
+  if (*seconds > most_days * 86400.0)
+    return fail(fmt::format("{} is longer than the limit of {} days", key, most_days), "shorten it, or leave it out");
+  return Value::of_text(value.text);
 }
 
 Expected<Value> conform_placement(std::string_view key, Value value) {
@@ -134,14 +148,10 @@ Expected<Value> conform(const KeySpec& spec, std::string_view key, Value value, 
     case KeyType::number:
     case KeyType::fraction: return conform_number(spec, key, typed);
     case KeyType::flag:
-      if (typed.kind == Kind::boolean) return typed;
+      if (const Value flag = from_text ? retyped(lower(trim(value.text))) : value; flag.kind == Kind::boolean)
+        return flag;
       return wrong_type(key, "true or false", value, "write it without quotes");
-    case KeyType::duration:
-      if (value.is_scalar() &&
-          (key == "launch.grace" ? parse_duration(value.text) >= 0 : parse_duration(value.text) > 0))
-        return Value::of_text(value.text);
-      return wrong_type(key, "a positive length of time with its unit", value,
-                        R"(write it like "90s", "10m", "1h30m" or "1-00:00:00")");
+    case KeyType::duration: return conform_duration(key, value);
     case KeyType::scalar:
     case KeyType::variable:
       if (!value.is_scalar())

@@ -11,8 +11,8 @@ constexpr std::size_t longest_value = 1 << 20;
 /// The position of the brace that closes the "${" at the start of the text.
 std::size_t closing_brace(std::string_view text) {
   int depth = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text.substr(i).starts_with("${")) ++depth;
+  for (std::size_t i = 1; i < text.size(); ++i) {
+    if (text[i] == '{' && text[i - 1] == '$') ++depth;
     if (text[i] == '}' && --depth == 0) return i;
   }
   return std::string_view::npos;
@@ -43,7 +43,9 @@ Expected<LateText> expand_reference(std::string_view inside, const NameLookup& l
 }
 
 Expected<LateText> expand(std::string_view text, const NameLookup& lookup, int depth) {
-  if (depth > deepest) return fail(fmt::format("defaults are nested deeper than the limit of {}", deepest));
+  if (depth > deepest)
+    return fail(fmt::format("defaults are nested deeper than the limit of {}", deepest),
+                "name the inner ones under [vars]");
   LateText result;
   std::size_t size = 0;
   for (auto open = text.find("${"); open != std::string_view::npos; open = text.find("${")) {
@@ -60,7 +62,9 @@ Expected<LateText> expand(std::string_view text, const NameLookup& lookup, int d
       return fail(fmt::format("'{}' has no closing brace", excerpt(text, 40)), "for a literal '${', write '$${'");
     SHUNTER_TRY(const LateText value, expand_reference(text.substr(2, close - 2), lookup, depth));
     size += value.str().size();
-    if (size > longest_value) return fail("replacing names makes this longer than the limit of 1 MiB");
+    if (size > longest_value)
+      return fail("replacing names makes this longer than the limit of 1 MiB",
+                  "let the program read long text from a file");
     result.add(value);
     text.remove_prefix(close + 1);
   }

@@ -4,6 +4,7 @@
 
 #include "job/schema.hpp"
 #include "place/options.hpp"
+#include "rules/rule_keys.hpp"
 
 namespace shunter {
 namespace {
@@ -77,6 +78,17 @@ Json value_schema(const KeySpec& spec) {
   return of_type("string");
 }
 
+Json value_schema(RuleKey::Form form) {
+  switch (form) {
+    case RuleKey::Form::text: break;
+    case RuleKey::Form::keys: return list_of(of_type("string"));
+    case RuleKey::Form::flag: return of_type("boolean");
+    case RuleKey::Form::table: return Json::object({{"type", "object"}, {"minProperties", 1}});
+    case RuleKey::Form::severity: return any_of(choice_forms({"error", "warning"}));
+  }
+  return text_like(R"(\S)");
+}
+
 /// The keys of one kind of file, as a tree.
 class KeyTree {
  public:
@@ -87,7 +99,7 @@ class KeyTree {
       for (std::size_t end = 0; end != std::string_view::npos;) {
         end = spec.pattern.find('.', end + 1);
         const std::string path(spec.pattern.substr(0, end));
-        if (!has(path)) paths_.push_back(path);
+        if (!is_among(path, paths_)) paths_.push_back(path);
       }
     }
   }
@@ -127,10 +139,6 @@ class KeyTree {
   }
 
  private:
-  [[nodiscard]] bool has(const std::string& path) const {
-    return std::find(paths_.begin(), paths_.end(), path) != paths_.end();
-  }
-
   /// A "*" does not match a name that stands beside it, as "prepend" does in [env].
   [[nodiscard]] std::string pattern_of(std::string above, std::string_view key) const {
     Strings parts;
@@ -195,9 +203,6 @@ Json site_file_schema() {
 }
 
 Json rule_file_schema() {
-  const Json text = text_like(R"(\S)");
-  const Json keys = list_of(of_type("string"));
-  const Json table = Json::object({{"type", "object"}, {"minProperties", 1}});
   Json rule = parsed(R"json({
     "type": "object", "additionalProperties": false, "required": ["id"],
     "patternProperties": {"^(set|derive)\\.": {}},
@@ -206,18 +211,9 @@ Json rule_file_schema() {
       "oneOf": [{"required": ["require"]}, {"not": {"propertyNames": {"not": {"pattern": "^(set|derive)"}}}}],
       "anyOf": [{"required": ["because"]},
                 {"required": ["routine"], "properties": {"routine": {"const": true}, "require": false}}]}})json");
-  rule.set("properties", Json::object({{"id", text},
-                                       {"when", text},
-                                       {"require", text},
-                                       {"set", table},
-                                       {"derive", table},
-                                       {"because", text},
-                                       {"fix", text},
-                                       {"severity", any_of(choice_forms({"error", "warning"}))},
-                                       {"blame", keys},
-                                       {"spoils", keys},
-                                       {"routine", of_type("boolean")},
-                                       {"disable", of_type("boolean")}}));
+  Json properties = Json::object();
+  for (const RuleKey& key : rule_keys) properties.set(key.name, value_schema(key.form));
+  rule.set("properties", std::move(properties));
   return document("A shunter rule file", Json::object({{"type", "object"},
                                                        {"additionalProperties", false},
                                                        {"properties", Json::object({{"rule", list_of(rule)}})}}));

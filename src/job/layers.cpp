@@ -1,11 +1,14 @@
 #include "job/layers.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "job/schema.hpp"
 
 namespace shunter {
 namespace {
+
+constexpr std::size_t most_bulk = 2'000'000;
 
 void add_default(Settings& settings, const KeySpec& spec, const std::string& key) {
   if (spec.default_value.empty() || settings.find(key) != nullptr) return;
@@ -21,12 +24,10 @@ void add_layers(Settings& settings, const KeyedSettings& layer) {
 /// The last part of each axis's key, or the whole key where that would be ambiguous.
 Strings axis_labels(const std::vector<Axis>& axes) {
   const auto tail = [](const std::string& key) { return key.substr(key.rfind('.') + 1); };
+  std::map<std::string, int> alike;
+  for (const auto& axis : axes) ++alike[tail(axis.key)];
   Strings labels;
-  for (const auto& axis : axes) {
-    const auto alike =
-        std::count_if(axes.begin(), axes.end(), [&](const Axis& other) { return tail(other.key) == tail(axis.key); });
-    labels.push_back(alike > 1 ? axis.key : tail(axis.key));
-  }
+  for (const auto& axis : axes) labels.push_back(alike[tail(axis.key)] > 1 ? axis.key : tail(axis.key));
   return labels;
 }
 
@@ -34,6 +35,17 @@ std::string label_of(const Value& value) {
   Strings items;
   for (const auto& item : value.items) items.push_back(item.text);
   return value.is_scalar() ? value.text : join(items, " ");
+}
+
+Setting chosen_partition(const Source& site) {
+  return {Value::of_text(site.chosen_partition), Layer::option, "--site", "set on the command line"};
+}
+
+/// One for the value, and one more for each item of a list and each 100 bytes of text.
+std::size_t bulk_of(const Value& value) {
+  std::size_t bulk = 1 + value.text.size() / 100;
+  for (const Value& item : value.items) bulk += bulk_of(item);
+  return bulk;
 }
 
 }  // namespace
@@ -55,11 +67,14 @@ void add_layer(Settings& settings, const std::string& key, Setting setting) {
   if (earlier == nullptr) return settings.set(key, std::move(setting));
   std::vector<Value> items = earlier->value.items;
   for (auto& item : items) item.line = 0;  // of another file
-  for (auto& item : setting.value.items) {
-    std::erase_if(items, [&](const Value& other) { return other.text == item.text; });
-    items.push_back(std::move(item));
+  items.insert(items.end(), setting.value.items.begin(), setting.value.items.end());
+  // Of two that are the same, the later one stays.
+  std::set<std::string_view> seen;
+  setting.value.items.clear();
+  for (auto item = items.rbegin(); item != items.rend(); ++item) {
+    if (seen.insert(item->text).second) setting.value.items.push_back(*item);
   }
-  setting.value.items = std::move(items);
+  std::reverse(setting.value.items.begin(), setting.value.items.end());
   setting.because += ", added to those of " + earlier->origin;
   settings.erase(key);
   settings.set(key, std::move(setting));
@@ -81,6 +96,7 @@ Expected<CaseMatrix> CaseMatrix::make(const Source& site, const Source& job, con
   matrix.options_ = &options;
   matrix.axes_ = job.matrix;
   for (auto& axis : matrix.axes_) {
+    if (axis.key == "slurm.partition" && !site.chosen_partition.empty()) axis.values = {chosen_partition(site)};
     for (const auto& [key, setting] : options.settings) {
       if (key == axis.key) axis.values = {setting};
     }
@@ -91,6 +107,16 @@ Expected<CaseMatrix> CaseMatrix::make(const Source& site, const Source& job, con
     }
   }
   return matrix;
+}
+
+Expected<void> CaseMatrix::check_bulk(const Settings& settings) const {
+  std::size_t bulk = job_->variants.size() + job_->exclusions.size();
+  for (const auto& [key, setting] : settings.all()) bulk += bulk_of(setting.value);
+  if (bulk * size_ <= most_bulk) return {};
+  return fail(
+      fmt::format("{} of {} values each are more than the limit of {} in all", counted(size_, "case"), bulk, most_bulk),
+      "fix some keys with --set, or split the job",
+      job_->matrix.empty() ? job_->path : job_->matrix.front().values.front().origin);
 }
 
 const Partition* CaseMatrix::partition_for(const KeyedSettings& chosen, const std::string& later) const {
@@ -118,9 +144,7 @@ LayeredCase CaseMatrix::at(std::size_t number, const std::string& partition_name
     if (value.layer == Layer::matrix) chosen.emplace_back(axes_[i].key, value);
     parts.push_back(fmt::format("{}={}", labels[i], label_of(value.value)));
   }
-  if (!site_->chosen_partition.empty())
-    chosen.emplace_back("slurm.partition", Setting{Value::of_text(site_->chosen_partition), Layer::option, "--site",
-                                                   "set on the command line"});
+  if (!site_->chosen_partition.empty()) chosen.emplace_back("slurm.partition", chosen_partition(*site_));
   LayeredCase layered{fixed_defaults(), parts.empty() ? "" : fmt::format("[{}]", join(parts, ","))};
   Settings& settings = layered.settings;
   add_layers(settings, site_->settings);
@@ -145,9 +169,10 @@ LayeredCase CaseMatrix::at(std::size_t number, const std::string& partition_name
 
 Strings metric_names(const Settings& settings) {
   Strings names;
+  std::set<std::string> seen;
   for (const auto& key : settings.names_under("metrics.")) {
     std::string name = key.substr(0, key.find('.'));
-    if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(std::move(name));
+    if (seen.insert(name).second) names.push_back(std::move(name));
   }
   return names;
 }

@@ -60,7 +60,11 @@ Source parse_site(std::string_view text, const std::string& path);
 /// From the values of --set.
 Source parse_options(const Strings& assignments);
 
-inline constexpr std::size_t most_cases = 10000;
+inline constexpr std::size_t most_cases = 10'000;
+
+/// Reading and resolving stop here. More would be one mistake many times over, such as the wrong file.
+inline constexpr std::size_t most_errors = 100;
+Error too_many_errors(const std::string& place);
 
 /// One point of a job's matrix, with names not yet replaced.
 struct LayeredCase {
@@ -77,6 +81,9 @@ class CaseMatrix {
   static Expected<CaseMatrix> make(const Source& site, const Source& job, const Source& options);
 
   [[nodiscard]] std::size_t size() const { return size_; }
+
+  /// Refuses a matrix that would not fit in memory if each of its points had settings like these.
+  [[nodiscard]] Expected<void> check_bulk(const Settings& settings) const;
 
   /// `partition_name` is for one that is chosen later, by a variant.
   [[nodiscard]] LayeredCase at(std::size_t number, const std::string& partition_name = "") const;

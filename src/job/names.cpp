@@ -20,6 +20,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 4> aliases{
      {"nodes", "resources.nodes"},
      {"ranks_per_node", "resources.ranks_per_node"}}};
 constexpr std::size_t longest_chain = 64;
+constexpr std::size_t most_bytes_put_in = 16 << 20;
 
 /// Stands for a problem that has been reported where it arose.
 tl::unexpected<Error> already_reported() { return fail(""); }
@@ -141,7 +142,8 @@ Expected<const Names::Resolved*> Names::depend_on(const std::string& key) {
         "give one of them a plain value");
   }
   if (in_progress_.size() > longest_chain)
-    return fail(fmt::format("names depend on one another more than {} deep", longest_chain));
+    return fail(fmt::format("names depend on one another more than the limit of {} deep", longest_chain),
+                "give one of them a plain value");
   const Resolved* resolved = resolve(key);
   if (resolved == nullptr) return already_reported();
   return resolved;
@@ -166,6 +168,12 @@ Expected<std::optional<LateText>> Names::value_of(const std::string& key) {
   if (resolved->secret) return fail(fmt::format("{} is a secret", key), "let the program read it from its environment");
   if (!resolved->setting.value.is_scalar() || resolved->texts.empty())
     return fail(fmt::format("{} is a list, which cannot stand inside text", key));
+  if (bytes_put_in_ > most_bytes_put_in) return already_reported();
+  bytes_put_in_ += resolved->setting.value.text.size();
+  if (bytes_put_in_ > most_bytes_put_in) {
+    return fail(fmt::format("names put more than the limit of {} into one case", format_bytes(most_bytes_put_in)),
+                "let the program read long text from a file");
+  }
   return resolved->texts.front();
 }
 
@@ -219,6 +227,8 @@ Expected<std::optional<LateText>> Names::look_up(const std::string& name, bool h
 }
 
 Error Names::undefined(const std::string& name) const {
+  const std::string message = fmt::format("undefined name '{}' in {}", excerpt(name, 200), in_progress_.back());
+  if (errors_.size() > most_errors) return {message, "define it under [vars], or export it"};
   Strings known = settings_.names_under("vars.");
   known.insert(known.end(), {"job_dir", "shunter", "world_size"});
   known.insert(known.end(), late_names.begin(), late_names.end());
@@ -228,12 +238,10 @@ Error Names::undefined(const std::string& name) const {
   const std::string how = fmt::format(
       "define it under [vars], export it, or write ${{{}:-default}}; for a shell to see '${{', write '$${{'", name);
   if (name.starts_with("setup."))
-    return {fmt::format("undefined name '{}' in {}", name, in_progress_.back()),
-            suggest(name, known, fmt::format("add [{}] with a command that makes ${{output}}", name))};
+    return {message, suggest(name, known, fmt::format("add [{}] with a command that makes ${{output}}", name))};
   const bool is_own_variable = settings_.find("env." + name) != nullptr && in_progress_.back() != "env." + name;
-  return {fmt::format("undefined name '{}' in {}", name, in_progress_.back()),
-          is_own_variable ? fmt::format("for the value that the job gives it, write ${{env.{}}}", name)
-                          : suggest(name, known, how)};
+  return {message, is_own_variable ? fmt::format("for the value that the job gives it, write ${{env.{}}}", name)
+                                   : suggest(name, known, how)};
 }
 
 int Names::gpus_per_node() {
@@ -244,7 +252,7 @@ int Names::gpus_per_node() {
   Environment env = context_.env;
   for (const auto name : visibility_variables) {
     const std::string key = fmt::format("env.{}", name);
-    const bool waits_for_us = std::find(in_progress_.begin(), in_progress_.end(), key) != in_progress_.end();
+    const bool waits_for_us = is_among(key, in_progress_);
     const Resolved* value = waits_for_us ? nullptr : resolve(key);
     if (value != nullptr && !value->secret && value->texts.front().is_literal())
       env.set(name, value->texts.front().str());

@@ -64,6 +64,7 @@ class Names {
   std::map<std::string, std::optional<Resolved>> done_;
   Strings in_progress_;
   std::set<std::string> used_vars_;
+  std::size_t bytes_put_in_ = 0;
   std::vector<SetupStep> setup_steps_;
 };
 

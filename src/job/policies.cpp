@@ -1,6 +1,6 @@
 #include "job/policies.hpp"
 
-#include "job/layers.hpp"
+#include "job/advice.hpp"
 #include "job/schema.hpp"
 #include "rules/expression.hpp"
 
@@ -31,8 +31,7 @@ Value value_of(const Json& json) {
 
 Answer<Value> value_for(const std::string& key, const Json& json) {
   // These are settled before any policy is read.
-  if (key == "rules" || key == "require" || key == "name" || key == "secrets" || key == "megatron.model" ||
-      key == "bridge.metrics")
+  if (is_one_of(key, "rules require name secrets megatron.model bridge.metrics"))
     return tl::make_unexpected(
         Fault{Fault::Kind::broken, fmt::format("no rule can set {}", key), "set it in the job file"});
   return find_key(key)
@@ -42,15 +41,21 @@ Answer<Value> value_for(const std::string& key, const Json& json) {
       });
 }
 
-Answer<void> evaluate(const Rule& rule, Facts& facts, Evaluator& evaluator, Choices& choices,
-                      std::vector<CheckProblem>& problems) {
-  SHUNTER_TRY(const bool applies, rule.when.empty() ? true : evaluator.condition(rule.when, facts));
-  if (!applies) return {};
+Answer<void> evaluate(const Rule& rule, Facts& facts, Evaluator& evaluator, Choices& choices, PolicyOutcome& outcome) {
   Reads reads;
-  SHUNTER_TRY(const bool holds, rule.require.empty() ? true : evaluator.condition(rule.require, facts, &reads));
+  const auto test = [&](const std::string& expression) -> Answer<bool> {
+    reads.clear();
+    if (expression.empty()) return true;
+    auto answer = evaluator.condition(expression, facts, &reads);
+    warn_of_letter_case({expression, rule.origin}, reads, outcome.warnings);
+    return answer;
+  };
+  SHUNTER_TRY(const bool applies, test(rule.when));
+  if (!applies) return {};
+  SHUNTER_TRY(const bool holds, test(rule.require));
   const std::string because = one_line(evaluator.fill(rule.because, facts));
   if (!holds) {
-    CheckProblem& problem = problems.emplace_back(
+    CheckProblem& problem = outcome.problems.emplace_back(
         CheckProblem{rule.id, rule.is_warning, rule.blame, because, evaluator.fill(rule.fix, facts)});
     for (const auto& read : reads) problem.flags.push_back(read.key);
     if (!reads.empty()) problem.message += fmt::format(" ({})", show_reads(reads));
@@ -103,7 +108,7 @@ Expected<PolicyOutcome> apply_policies(const RuleList& policies, Settings settin
   PolicyOutcome outcome{std::move(settings)};
   Choices choices;
   for (const Rule* rule : policies) {
-    const auto done = evaluate(*rule, facts, evaluator, choices, outcome.problems);
+    const auto done = evaluate(*rule, facts, evaluator, choices, outcome);
     // A setting that is unknown has an error of its own.
     if (!done && done.error().kind != Fault::Kind::unknown) return tl::make_unexpected(rule_error(*rule, done.error()));
   }

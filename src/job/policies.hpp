@@ -10,6 +10,7 @@ struct PolicyOutcome {
   Settings settings;
   Strings notices{};
   std::vector<CheckProblem> problems{};  ///< of rules that require something
+  Strings warnings{};
 };
 
 /// Every condition sees `facts`, which are those of `settings`, and so no other policy's result. The last rule to set

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <span>
 
 #include "base/files.hpp"
 
@@ -15,8 +14,7 @@ constexpr const char* unmounted_path = "path-not-mounted";
 
 void add_warning(Case& resolved, const std::string& rule, const std::string& key, std::string message,
                  std::string fix) {
-  const Strings waived = resolved.texts("waive");
-  if (std::find(waived.begin(), waived.end(), rule) == waived.end())
+  if (!is_among(rule, resolved.texts("waive")))
     resolved.add_problem({rule, true, {key}, std::move(message), std::move(fix)});
 }
 

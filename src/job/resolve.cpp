@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "base/files.hpp"
 #include "job/case_builder.hpp"
 #include "job/case_checker.hpp"
@@ -36,8 +34,10 @@ void drop_mfu(Case& resolved, Settings& settings) {
 /// Takes each point of a job's matrix through exclusions, variants, requirements, policies, names and checks.
 class Resolver {
  public:
-  Resolver(const Source& site, const Source& job, const ResolveContext& context, Errors& errors)
+  Resolver(const Source& site, const Source& job, const CaseMatrix& matrix, const ResolveContext& context,
+           Errors& errors)
       : job_(job),
+        matrix_(matrix),
         context_(context),
         errors_(errors),
         has_partitions_(!site.partitions.empty()),
@@ -45,23 +45,26 @@ class Resolver {
         conditions_(job, context, folders_, evaluator_, errors),
         checker_(context) {}
 
-  /// Nothing for a point that the matrix excludes.
-  std::optional<Case> resolve(const CaseMatrix& matrix, std::size_t number) {
-    LayeredCase layered = matrix.at(number);
-    if (conditions_.excludes(layered.settings)) return std::nullopt;
-    apply_variants(layered, matrix, number);
+  /// After a fault that every later case would meet too, and pay for again: an endless rule, or too much to hold.
+  [[nodiscard]] bool has_given_up() const { return has_given_up_ || conditions_.has_broken_one(); }
+
+  /// Nothing for a point that the matrix excludes, or that is too large.
+  std::optional<Case> resolve(std::size_t number) {
+    LayeredCase layered = matrix_.at(number);
+    if (!fits(layered.settings) || conditions_.excludes(layered)) return std::nullopt;
+    apply_variants(layered, number);
     pass_declared_secrets(layered.settings);
     add_defaults(layered);
-    if (std::string unmet = context_.judge_only ? "" : conditions_.unmet_requirement(layered.settings);
-        !unmet.empty()) {
+    if (std::string unmet = context_.judge_only ? "" : conditions_.unmet_requirement(layered); !unmet.empty()) {
       Errors irrelevant;  // a site that lacks the hardware may well lack the names too
       Case skipped = CaseBuilder(layered, job_, context_, folders_, irrelevant).build(true);
       skipped.skipped = std::move(unmet);
       return skipped;
     }
-    const CaseRules& rules = rules_for(layered.settings);
+    const CaseRules& rules = rules_for(layered);
     PolicyOutcome policies = decide_policies(rules, layered.settings);
     layered.settings = std::move(policies.settings);
+    layered.warnings.insert(layered.warnings.end(), policies.warnings.begin(), policies.warnings.end());
 
     const std::size_t errors_before = errors_.size();
     CaseBuilder builder(layered, job_, context_, folders_, errors_);
@@ -79,17 +82,34 @@ class Resolver {
     return resolved;
   }
 
+  bool fits(const Settings& settings) {
+    auto checked = matrix_.check_bulk(settings);
+    if (!checked) give_up(std::move(checked.error()));
+    return checked.has_value();
+  }
+
  private:
-  /// A variant that chooses a partition gets that partition's settings beneath it.
-  void apply_variants(LayeredCase& layered, const CaseMatrix& matrix, std::size_t number) {
+  void give_up(Error error) {
+    errors_.push_back(std::move(error));
+    has_given_up_ = true;
+  }
+
+  std::string partition_of(const Settings& settings) {
+    CaseFacts facts(settings, context_, folders_);
+    const auto* partition = facts.names().resolve("slurm.partition");
+    return partition != nullptr ? partition->setting.value.text : settings.text("slurm.partition");
+  }
+
+  /// A partition that a variant or a name chooses gets its settings beneath the job's.
+  void apply_variants(LayeredCase& layered, std::size_t number) {
     const std::string first = layered.settings.text("slurm.partition");
     conditions_.apply_variants(layered);
-    const std::string chosen = layered.settings.text("slurm.partition");
-    if (chosen == first || !has_partitions_) return;
+    const std::string chosen = has_partitions_ ? partition_of(layered.settings) : first;
+    if (chosen == first) return;
     const std::string origin = layered.settings.origin("slurm.partition");
-    layered = matrix.at(number, chosen);
+    layered = matrix_.at(number, chosen);
     conditions_.apply_variants(layered);
-    if (chosen.empty() || layered.settings.text("slurm.partition") != chosen) {
+    if (chosen.empty() || partition_of(layered.settings) != chosen) {
       errors_.push_back({"the variants do not settle on one of the site's partitions",
                          "set slurm.partition under a condition that the partition does not change",
                          origin.empty() ? job_.path : origin});
@@ -107,16 +127,21 @@ class Resolver {
     }
   }
 
-  const CaseRules& rules_for(const Settings& settings) {
-    CaseFacts facts(settings, context_, folders_);
+  const CaseRules& rules_for(LayeredCase& layered) {
+    CaseFacts facts(layered.settings, context_, folders_);
     Strings files = RuleBook::files_of(facts, context_);
     // Logs may be judged far from the site whose rules they ran under.
-    if (context_.judge_only) std::erase_if(files, [](const std::string& path) { return !path_exists(path); });
+    std::erase_if(files, [&](const std::string& path) {
+      if (!context_.judge_only || path_exists(path) || is_among(path, context_.rule_files)) return false;
+      layered.warnings.push_back(fmt::format("{}: there is no {} here, so the logs are judged without its rules",
+                                             layered.settings.origin("rules"), path));
+      return true;
+    });
     const CaseRules& rules = book_.rules_for(files, errors_);
     if (!validated_.insert(&rules).second) return rules;
     for (const Rule* rule : rules.policies) {
       if (auto valid = rule->is_built_in ? Expected<void>() : validate_policy(*rule, facts, evaluator_); !valid)
-        errors_.push_back(std::move(valid.error()));
+        give_up(std::move(valid.error()));
     }
     return rules;
   }
@@ -125,7 +150,7 @@ class Resolver {
     CaseFacts facts(settings, context_, folders_);
     auto outcome = apply_policies(rules.policies, settings, facts, evaluator_);
     if (outcome) return std::move(*outcome);
-    errors_.push_back(std::move(outcome.error()));
+    give_up(std::move(outcome.error()));
     return {settings};
   }
 
@@ -136,14 +161,13 @@ class Resolver {
       if (!rule->require.empty()) ids.push_back(rule->id);
     }
     for (const auto& id : waived) {
-      if (std::find(ids.begin(), ids.end(), id) != ids.end()) continue;
+      if (is_among(id, ids)) continue;
       errors_.push_back({fmt::format("there is no check {} of a job to waive", excerpt(id, 80)),
                          suggest(id, ids, "a check of Megatron is waived under [megatron]"),
                          resolved.settings.origin("waive")});
     }
     for (auto& problem : problems) {
-      if (std::find(waived.begin(), waived.end(), problem.rule) == waived.end())
-        resolved.add_problem(std::move(problem));
+      if (!is_among(problem.rule, waived)) resolved.add_problem(std::move(problem));
     }
   }
 
@@ -151,11 +175,12 @@ class Resolver {
     CaseFacts facts(settings, context_, folders_);
     if (auto checked = checker_.check(resolved, rules, facts); !checked) {
       if (checked.error().place.empty()) checked.error().place = job_.path;
-      errors_.push_back(std::move(checked.error()));
+      give_up(std::move(checked.error()));
     }
   }
 
   const Source& job_;
+  const CaseMatrix& matrix_;
   const ResolveContext& context_;
   Errors& errors_;
   bool has_partitions_;
@@ -166,6 +191,7 @@ class Resolver {
   std::set<const CaseRules*> validated_;
   CaseChecker checker_;
   PatternCache patterns_;
+  bool has_given_up_ = false;
 };
 
 }  // namespace
@@ -181,18 +207,19 @@ Resolution resolve_job(const Source& site, const Source& job, const Source& opti
     errors.push_back(matrix.error());
     return resolution;
   }
-  Resolver resolver(site, job, context, errors);
-  const auto is_costly = [](const Error& error) { return contains(error.message, " is broken: "); };
-  for (std::size_t number = 0; number < matrix->size(); ++number) {
-    const auto checked = static_cast<long>(errors.size());
-    if (auto each = resolver.resolve(*matrix, number)) resolution.cases.push_back(std::move(*each));
-    // An endless rule would use up its limit again for every case.
-    if (std::any_of(errors.begin() + checked, errors.end(), is_costly)) break;
+  Resolver resolver(site, job, *matrix, context, errors);
+  for (std::size_t number = 0; number < matrix->size() && !resolver.has_given_up(); ++number) {
+    auto each = resolver.resolve(number);
+    if (each && resolver.fits(each->settings)) resolution.cases.push_back(std::move(*each));
+    errors = tidy_errors(errors);
+    if (errors.size() <= most_errors) continue;
+    errors[most_errors] = too_many_errors(errors[most_errors].place);
+    errors.resize(most_errors + 1);
+    break;
   }
   if (resolution.cases.empty() && errors.empty())
     errors.push_back({"every case of the matrix is excluded", "change matrix.exclude, or the values given with --set",
                       job.exclusions.front().when.origin});
-  errors = tidy_errors(errors);
   return resolution;
 }
 

@@ -52,7 +52,7 @@ Checked<Rules> read_rule_files(const Strings& paths) {
   for (const auto& rule : rules) {
     if (!rule.disable) {
       ids.push_back(rule.id);
-    } else if (std::find(ids.begin(), ids.end(), rule.id) == ids.end()) {
+    } else if (!is_among(rule.id, ids)) {
       errors.push_back({fmt::format("there is no rule {} to disable", excerpt(rule.id, 80)),
                         suggest(rule.id, ids, "'shunter rules' lists them"), rule.origin});
     }

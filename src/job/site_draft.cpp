@@ -84,6 +84,7 @@ std::vector<SeenPartition> partitions_in(std::string_view sinfo) {
 
 std::string node_keys(const NodeKind& kind, std::string_view prefix) {
   std::string text = fmt::format("{}gpus = {}\n", prefix, kind.gpus);
+  if (is_one_of(kind.gpu, "gh200 gb200 gb300")) text += fmt::format("{}arch = \"aarch64\"  # Grace\n", prefix);
   if (!kind.gpu.empty()) return text + fmt::format("{}gpu = {}\n", prefix, toml_string(kind.gpu));
   return kind.gpus == 0
              ? text

@@ -93,7 +93,7 @@ Source load_site(const std::string& given, const Environment& env) {
   const std::string partition = given.substr(colon + 1);
   Strings names;
   for (const auto& each : site.partitions) names.push_back(each.name);
-  if (std::find(names.begin(), names.end(), partition) == names.end()) {
+  if (!is_among(partition, names)) {
     return unreadable(
         given, {fmt::format("the site describes no partition '{}'", excerpt(partition, 60)),
                 suggest(partition, names, "to use it all the same, write --set slurm.partition=NAME"), site.path});

@@ -26,6 +26,11 @@ class FileReader {
       auto added = add(entry, place);
       if (added) continue;
       source_.refused_keys.push_back(entry.key);
+      if (source_.refused_keys.size() > most_errors) {
+        source_.errors.push_back(too_many_errors(place));
+        source_.is_readable = false;
+        break;
+      }
       // The keys of one unknown table are one mistake.
       if (!source_.errors.empty() && source_.errors.back().message == added.error().message) continue;
       if (added.error().place.empty()) added.error().place = place;
@@ -85,15 +90,16 @@ class FileReader {
       return fail("a partition is a table", "write [partitions.NAME] and its keys below");
     if (parts.size() < 2) return {};
     auto& all = source_.partitions;
-    auto partition = std::find_if(all.begin(), all.end(), [&](const Partition& each) { return each.name == parts[1]; });
-    if (partition == all.end()) partition = all.insert(partition, {std::string(parts[1]), place});
+    const auto [known, is_new] = partition_numbers_.emplace(parts[1], all.size());
+    if (is_new) all.push_back({known->first, place});
+    Partition& partition = all[known->second];
     if (parts.size() == 2) return {};
     const std::string key = entry.key.substr(parts[0].size() + parts[1].size() + 2);
     if (is_table && is_table_key(key)) return {};
     if (key == "slurm.partition") return fail("the table's name is the partition's name", "remove this key");
     SHUNTER_TRY(Setting setting, make_setting(key, std::move(entry.value), place));
-    setting.because = "set for partition " + partition->name;
-    partition->settings.emplace_back(key, std::move(setting));
+    setting.because = "set for partition " + partition.name;
+    partition.settings.emplace_back(key, std::move(setting));
     return {};
   }
 
@@ -186,6 +192,7 @@ class FileReader {
   Source source_;
   Layer layer_;
   std::set<std::string> seen_;
+  std::map<std::string, std::size_t> partition_numbers_;
   int position_ = 0;
 };
 
@@ -220,6 +227,11 @@ Expected<void> add_option(Source& source, const std::string& assignment) {
 }
 
 }  // namespace
+
+Error too_many_errors(const std::string& place) {
+  return {fmt::format("there are more than the limit of {} problems", most_errors), "correct these, and try again",
+          place};
+}
 
 Source parse_job(std::string_view text, const std::string& path) { return FileReader(path, Layer::job).read(text); }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "judge/pattern.hpp"
 
 namespace shunter {
@@ -18,8 +20,9 @@ struct Metric {
   double tolerance = 0;  ///< a fraction of the reference, in the worse direction
   std::optional<double> min{};
   std::optional<double> max{};
-  bool follows_history = false;  ///< its reference is drawn from earlier runs
-  double scale = 1;              ///< every sample is multiplied by it
+  bool follows_history = false;             ///< its reference is drawn from earlier runs
+  double scale = 1;                         ///< every sample is multiplied by it
+  std::function<void(double)> on_sample{};  ///< is shown each finite sample, scaled, those of the warm-up too
 };
 
 /// What a log must show for a case to pass.

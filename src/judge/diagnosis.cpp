@@ -33,7 +33,7 @@ Expected<void> set_field(Signature& signature, std::string_view field, const Val
     signature.is_infrastructure = value.text == "true";
   } else if (field == "role") {
     const Strings roles{"cause", "symptom", "end"};  // in the order of the enum
-    const auto role = std::find(roles.begin(), roles.end(), lower(value.text));
+    const auto role = std::find(roles.begin(), roles.end(), lower(trim(value.text)));
     if (role == roles.end())
       return fail(fmt::format("'{}' is not a role", excerpt(value.text, 40)), "use cause, symptom or end");
     signature.role = static_cast<Signature::Role>(role - roles.begin());

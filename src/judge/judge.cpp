@@ -1,7 +1,5 @@
 #include "judge/judge.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -28,26 +26,15 @@ bool is_ascii(std::string_view text) {
   return (bits & 0x8080808080808080) == 0;
 }
 
-/// A byte-order mark and then plain characters; the mark alone could be any binary junk.
-bool is_utf16_text(std::string_view bytes) {
-  constexpr std::size_t characters = 6;
-  if (!starts_as_utf16(bytes) || bytes.size() < 2 + 2 * characters) return false;
-  const std::size_t high = bytes.front() == '\xFF' ? 1 : 0;
-  for (std::size_t i = 2; i < 2 + 2 * characters; i += 2) {
-    if (bytes[i + high] != '\0' || bytes[i + 1 - high] < '\t') return false;
-  }
-  return true;
-}
-
-/// A pattern such as "loss: ([0-9.]+)" would pass over "loss: nan" in silence. Returns a nan or inf that
-/// follows ':' or '=' and stands where the pattern would have taken a number.
+/// A pattern such as "loss: ([0-9.]+)" would pass over "loss: nan" in silence. Returns a nan or inf that stands where
+/// the pattern would have taken a number.
 std::string_view hidden_non_number(const Pattern& pattern, std::string_view line) {
   constexpr std::size_t longest_checked = 4096;
   if (line.size() > longest_checked) return {};
-  for (std::size_t sign = 0; sign < line.size(); ++sign) {
-    if (line[sign] != ':' && line[sign] != '=') continue;
-    const auto at = line.find_first_not_of(" \t", sign + 1);
-    if (at == npos || is_digit(line[at])) continue;
+  const auto precedes_word = [](char c) { return c == ' ' || c == ':' || c == '=' || c == '(' || c == '\t'; };
+  const auto may_begin = [](char c) { return c == 'n' || c == 'N' || c == 'i' || c == 'I' || c == '-' || c == '+'; };
+  for (std::size_t at = 1; at < line.size(); ++at) {
+    if (!may_begin(line[at]) || !precedes_word(line[at - 1])) continue;
     const std::string_view word = line.substr(at, line.find_first_of(" \t,;|)]}", at) - at);
     if (std::isfinite(parse_double(word).value_or(0))) continue;
     for (const auto* number : {"1", "1.0", "1.0E+00", "1.0e+00"}) {
@@ -56,6 +43,19 @@ std::string_view hidden_non_number(const Pattern& pattern, std::string_view line
     }
   }
   return {};
+}
+
+/// The same pattern takes only the start of "512,7", "1,234.5" or "1.2E+01". Returns the whole of such a number.
+std::string_view longer_number(const Pattern::Match& match, std::string_view line) {
+  const std::string_view value = match.value;
+  const std::string_view rest = line.substr(match.end, 40);
+  if (value.empty() || value.data() + value.size() != rest.data() || rest.size() < 2) return {};
+  const bool has_exponent = rest[0] == 'e' || rest[0] == 'E';
+  if (!has_exponent && (rest[0] != ',' || contains(value, "."))) return {};
+  const std::size_t digit = has_exponent && (rest[1] == '+' || rest[1] == '-') ? 2 : 1;
+  if (digit == rest.size() || !is_digit(rest[digit])) return {};
+  const std::size_t end = rest.substr(0, rest.find_first_not_of("0123456789.,", digit)).find_last_not_of(".,") + 1;
+  return {value.data(), value.size() + end};
 }
 
 }  // namespace
@@ -105,7 +105,7 @@ void Judge::take_line(std::string_view line) {
   std::string plain;
   if (line.find('\x1b') != npos) line = plain = without_colour(line);
   if (diagnosis_ != nullptr) diagnosis_->take(line, log_, line_);
-  if (!continues_line_) line = without_prefixes(line_ == 1 ? without_bom(line) : line);
+  if (!continues_line_) line = without_prefixes(without_bom(line));
   scan(line, npos);
   continues_line_ = false;
 }
@@ -153,30 +153,11 @@ void Judge::scan(std::string_view text, std::size_t begin_before) {
     bool matched = false;
     for (auto match = find(pattern, start); match; match = find(pattern, std::max(match->end, match->begin + 1))) {
       series.add(match->value, log_, line_);
+      if (const auto whole = longer_number(*match, text); !whole.empty())
+        series.doubt(match->value, whole, log_, line_);
       matched = true;
     }
     if (const auto word = matched ? "" : hidden_non_number(pattern, text); !word.empty()) series.add(word, log_, line_);
-  }
-}
-
-Expected<void> Judge::read_log(const std::string& path) {
-  constexpr std::size_t chunk = 1 << 17;
-  const bool is_stdin = path == "-";
-  SHUNTER_TRY(const Fd file, is_stdin ? Fd(dup(STDIN_FILENO)) : open_to_read(path));
-  begin_log(is_stdin ? "stdin" : path);
-  std::string buffer(chunk, '\0');
-  for (bool first = true;; first = false) {
-    const long got = read(file.get(), buffer.data(), buffer.size());
-    if (got == 0) return {};
-    if (got < 0) return fail_errno(fmt::format("cannot read {}", log_));
-    const std::string_view bytes(buffer.data(), static_cast<std::size_t>(got));
-    // No pattern could match in these, so a forbidden line would go unseen.
-    if (first && is_utf16_text(bytes)) {
-      return fail("the log is in UTF-16", "convert it: iconv -f utf-16 -t utf-8", log_);
-    }
-    if (first && bytes.starts_with("\x1f\x8b\x08"))
-      return fail("the log is compressed", "pipe it in: zcat LOG | shunter judge JOB -", log_);
-    feed(bytes);
   }
 }
 
@@ -196,7 +177,7 @@ Result Judge::finish(std::string name, int exit_code, Strings failures) {
   }
   ran_well_ = result.reasons.empty();
   for (auto& series : series_) {
-    result.metrics.push_back(series.judge(result.reasons));
+    series.judge(result);
     ran_well_ = ran_well_ && result.metrics.back().value;
   }
   if (result.reasons.empty()) result.verdict = Verdict::pass;

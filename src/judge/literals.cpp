@@ -3,7 +3,7 @@
 namespace shunter {
 namespace {
 
-bool is_one_of(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
+bool is_any_of(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
 
 /// The position of the bracket that closes the character class opened at `open`.
 std::size_t class_end(std::string_view pattern, std::size_t open) {
@@ -22,7 +22,7 @@ bool is_beyond_scanner(std::string_view pattern) {
     const auto rest = pattern.substr(i);
     if (rest.starts_with("[:") || (rest.starts_with("(?") && !rest.starts_with("(?:") && !rest.starts_with("(?P<")))
       return true;
-    if (pattern[i] == '\\' && is_one_of(pattern[++i], "QxpP0123456789")) return true;
+    if (pattern[i] == '\\' && is_any_of(pattern[++i], "QxpP0123456789")) return true;
   }
   return false;
 }
@@ -45,12 +45,12 @@ Literals required_literals(std::string_view pattern) {
     const char c = escaped ? pattern[++i] : pattern[i];
     const bool is_ascii = static_cast<unsigned char>(c) < 0x80;
     const bool is_literal =
-        escaped ? is_one_of(c, R"(\.+*?()|[]{}^$/-:=, "'%#<>_)") : is_ascii && !is_one_of(c, ".+*?()|[{^$");
+        escaped ? is_any_of(c, R"(\.+*?()|[]{}^$/-:=, "'%#<>_)") : is_ascii && !is_any_of(c, ".+*?()|[{^$");
     if (is_literal && depth == 0) {
       run += c;
       continue;
     }
-    if (!escaped && is_one_of(c, "+*?{") && !run.empty()) run.pop_back();
+    if (!escaped && is_any_of(c, "+*?{") && !run.empty()) run.pop_back();
     end_run();
     if (escaped) continue;
     if (c == '|' && depth == 0) return {};

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/statistics.hpp"
+
 namespace shunter {
 namespace {
 
@@ -34,6 +36,13 @@ void check_bounds(const Metric& metric, double value, Strings& reasons) {
     reasons.push_back(fmt::format("{}, above the maximum of {}", fact, format_number(*metric.max)));
 }
 
+std::string_view fault_of(std::string_view sample) {
+  if (parse_double(sample)) return "is not a finite number";
+  const bool has_inner_comma = !sample.ends_with(',') && parse_double(replace_all(sample, ",", ""));
+  return has_inner_comma ? "has a decimal comma or grouped digits; run the program with LC_NUMERIC=C"
+                         : "is not a number";
+}
+
 }  // namespace
 
 void Series::add(std::string_view text, const std::string& log, std::size_t line) {
@@ -42,17 +51,23 @@ void Series::add(std::string_view text, const std::string& log, std::size_t line
   const bool is_warm_up = seen_++ < metric_.skip;
   if (!value || !std::isfinite(*value)) {
     if (bad_++ == 0)
-      first_bad_ = fmt::format("is '{}' at {}:{}, which is not a {}number", excerpt(text, 40), log, line,
-                               value ? "finite " : "");
+      first_bad_ = fmt::format("is '{}' at {}:{}, which {}", excerpt(text, 40), log, line, fault_of(trim(text)));
     return;
   }
   latest_ = value;
+  if (metric_.on_sample) metric_.on_sample(*value);
   if (is_warm_up) return;
   min_ = kept_ == 0 ? *value : std::min(min_, *value);
   max_ = kept_ == 0 ? *value : std::max(max_, *value);
   sum_ += *value;
   ++kept_;
   if (metric_.reduce == Reduce::median) values_.push_back(*value);
+}
+
+void Series::doubt(std::string_view text, std::string_view whole, const std::string& log, std::size_t line) {
+  if (!first_doubt_.empty()) return;
+  first_doubt_ = fmt::format(R"({} is read as {} at {}:{}, which has {}; if that is one number, capture it with (\S+))",
+                             metric_.name, excerpt(text, 40), log, line, excerpt(whole, 40));
 }
 
 double Series::reduce() {
@@ -64,12 +79,11 @@ double Series::reduce() {
     case Reduce::sum: return static_cast<double>(sum_);
     case Reduce::median: break;
   }
-  const auto middle = values_.begin() + static_cast<long>(values_.size() / 2);
-  std::nth_element(values_.begin(), middle, values_.end());
-  return values_.size() % 2 == 1 ? *middle : *middle / 2 + *std::max_element(values_.begin(), middle) / 2;
+  return median(std::move(values_));
 }
 
-Measurement Series::judge(Strings& reasons) {
+void Series::judge(Result& result) {
+  Strings& reasons = result.reasons;
   Measurement measured{metric_.name,      {},          metric_.unit, seen_ - std::min(seen_, metric_.skip),
                        metric_.reference, metric_.min, metric_.max};
   if (metric_.reference) {
@@ -93,7 +107,8 @@ Measurement Series::judge(Strings& reasons) {
     measured.value = value;
     check_bounds(metric_, value, reasons);
   }
-  return measured;
+  if (!first_doubt_.empty()) result.notes.push_back(first_doubt_);
+  result.metrics.push_back(std::move(measured));
 }
 
 }  // namespace shunter

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <deque>
-
 #include "judge/criteria.hpp"
 #include "judge/result.hpp"
 
@@ -18,8 +16,11 @@ class Series {
   /// `log` and `line` say where the text was found.
   void add(std::string_view text, const std::string& log, std::size_t line);
 
-  /// Adds to `reasons` whatever is wrong with the metric.
-  Measurement judge(Strings& reasons);
+  /// Notes that the pattern took `text` from what looks like a longer number, `whole`.
+  void doubt(std::string_view text, std::string_view whole, const std::string& log, std::size_t line);
+
+  /// Adds the measurement to the result, and whatever is wrong with it. It uses the samples up.
+  void judge(Result& result);
 
  private:
   double reduce();
@@ -29,11 +30,12 @@ class Series {
   std::size_t kept_ = 0;
   std::size_t bad_ = 0;
   std::string first_bad_;
+  std::string first_doubt_;
   std::optional<double> latest_;
   long double sum_ = 0;
   double min_ = 0;
   double max_ = 0;
-  std::deque<double> values_;
+  std::vector<double> values_;
 };
 
 }  // namespace shunter

@@ -24,8 +24,8 @@ bool is_keyword(std::string_view word) {
 
 /// Of "[[...]]" or "[==[...]==]" at the start of the text; 0 if there is none.
 std::size_t long_bracket_length(std::string_view text) {
-  const auto second = text.find_first_not_of('=', 1);
-  if (!text.starts_with('[') || second == std::string_view::npos || text[second] != '[') return 0;
+  const auto second = text.starts_with('[') ? text.find_first_not_of('=', 1) : std::string_view::npos;
+  if (second == std::string_view::npos || text[second] != '[') return 0;
   std::string closing(second + 1, '=');
   closing.front() = closing.back() = ']';
   const auto end = text.find(closing, second);
@@ -98,6 +98,15 @@ Strings names_in_expression(std::string_view expression) {
     for (; text_at(i + 1) == "." && i + 2 < tokens.size(); i += 2) name.append(".").append(tokens[i + 2].text);
   }
   return names;
+}
+
+std::vector<std::string_view> texts_in_expression(std::string_view expression) {
+  std::vector<std::string_view> texts;
+  for (const Token& token : tokens_of(expression)) {
+    if (token.text.starts_with('"') || token.text.starts_with('\''))
+      texts.push_back(token.text.substr(1, token.text.size() - 2));
+  }
+  return texts;
 }
 
 bool has_function(std::string_view expression) {

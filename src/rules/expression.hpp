@@ -8,6 +8,9 @@ namespace shunter {
 /// The dotted names that it may read, such as "node.gpu", in every branch. Library names and locals are among them.
 Strings names_in_expression(std::string_view expression);
 
+/// What stands between each pair of quotes in it.
+std::vector<std::string_view> texts_in_expression(std::string_view expression);
+
 /// Whether it defines a function, and so may have local names.
 bool has_function(std::string_view expression);
 

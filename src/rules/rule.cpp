@@ -1,17 +1,19 @@
 #include "rules/rule.hpp"
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "base/files.hpp"
 #include "rules/expression.hpp"
+#include "rules/rule_keys.hpp"
 #include "rules/toml_file.hpp"
 
 namespace shunter {
 namespace {
 
 using Kind = Value::Kind;
+
+constexpr std::size_t most_rules = 25'000;
 
 Expected<std::string> text_of(const Value& member) {
   if (member.kind == Kind::text && !trim(member.text).empty()) return std::string(trim(member.text));
@@ -38,34 +40,35 @@ Expected<void> assign(T& field, Expected<T> value) {
   return {};
 }
 
+Expected<bool> is_warning(const Value& severity) {
+  const std::string word = lower(trim(severity.text));
+  if (word == "warning" || word == "error") return word == "warning";
+  return fail(R"(severity must be "error" or "warning")", "write one of them, in quotes");
+}
+
 Expected<void> read_member(Rule& rule, const Value& member) {
   const std::string& key = member.key;
-  if (key == "id") return assign(rule.id, text_of(member));
-  if (key == "when") return assign(rule.when, text_of(member));
-  if (key == "require") return assign(rule.require, text_of(member));
-  if (key == "because") return assign(rule.because, text_of(member));
-  if (key == "fix") return assign(rule.fix, text_of(member));
-  if (key == "blame") return assign(rule.blame, texts_of(member));
-  if (key == "spoils") return assign(rule.spoils, texts_of(member));
-  if (key == "routine") return assign(rule.is_routine, flag_of(member));
-  if (key == "disable") return assign(rule.disable, flag_of(member));
-  if (key == "severity") {
-    rule.is_warning = lower(member.text) == "warning";
-    if (rule.is_warning || lower(member.text) == "error") return {};
-    return fail(R"(severity must be "error" or "warning")");
-  }
   if (key.starts_with("set.")) {
     rule.set.emplace_back(key.substr(4), member.json());
     return {};
   }
   if (key.starts_with("derive.")) return assign(rule.derive.emplace_back(key.substr(7), "").second, text_of(member));
-  if (key == "set" || key == "derive")
-    return fail(fmt::format("{} must be a table with a key in it", key),
-                R"(write it like set = { "bind.mem" = "bind" })");
-  const Strings keys{"id",  "when",     "require", "set",    "derive",  "because",
-                     "fix", "severity", "blame",   "spoils", "routine", "disable"};
+  for (const RuleKey& known : rule_keys) {
+    if (known.name != key) continue;
+    switch (known.form) {
+      case RuleKey::Form::text: return assign(rule.*known.text, text_of(member));
+      case RuleKey::Form::keys: return assign(rule.*known.keys, texts_of(member));
+      case RuleKey::Form::flag: return assign(rule.*known.flag, flag_of(member));
+      case RuleKey::Form::severity: return assign(rule.is_warning, is_warning(member));
+      case RuleKey::Form::table:
+        return fail(fmt::format("{} must be a table with a key in it", key),
+                    R"(write it like set = { "bind.mem" = "bind" })");
+    }
+  }
+  Strings names;
+  for (const RuleKey& known : rule_keys) names.emplace_back(known.name);
   return fail(fmt::format("unknown key '{}' in [[rule]]", excerpt(key, 60)),
-              suggest(key, keys, "the keys are " + join(keys, ", ")));
+              suggest(key, names, "the keys are " + join(names, ", ")));
 }
 
 Expected<void> check_whole(const Rule& rule) {
@@ -95,6 +98,11 @@ Checked<Rules> parse_rules(std::string_view text, const std::string& path) {
     if (entry.key != "rule" || entry.value.kind != Kind::list) {
       return tl::make_unexpected(Errors{{fmt::format("'{}' does not belong in a rule file", excerpt(entry.key, 60)),
                                          "begin each rule with [[rule]]", place(entry.line)}});
+    }
+    if (entry.value.items.size() > most_rules) {
+      return tl::make_unexpected(Errors{{fmt::format("the file has more than the limit of {} rules", most_rules),
+                                         "let one rule cover several cases, with one_of() or derive",
+                                         place(entry.value.items[most_rules].line)}});
     }
     for (const auto& table : entry.value.items) {
       Rule& rule = rules.emplace_back(Rule{"", place(table.line)});
@@ -126,9 +134,8 @@ Checked<Rules> read_rules(const std::string& path) {
 bool is_about_megatron(const Rule& rule) {
   static const auto tables = words(
       "args assumed given model optimizer ddp checkpoint comm_overlap dataset dist env_vars ft inprocess_restart "
-      "logger "
-      "mixed_precision nvrx_straggler peft profiling rerun_state_machine rng scheduler straggler tensor_inspect "
-      "tokenizer train validation");
+      "logger mixed_precision nvrx_straggler peft profiling rerun_state_machine rng scheduler straggler "
+      "tensor_inspect tokenizer train validation");
   const std::string text = fmt::format("{}\n;{}", rule.when, rule.require);
   Strings names = names_in_expression(text);
   if (has_function(text))

@@ -125,3 +125,17 @@ def test_a_secret_that_comes_by_way_of_vars_is_not_shown():
     job = write_job(["true"], 'vars.token = "${MINE}"\nenv.HF_TOKEN = "${vars.token}"')
     assert "hunter2hunter2" not in shunter("explain", job, env={"MINE": "hunter2hunter2"}).stdout
     assert "is a secret" in shunter("explain", write_job(["true"], 'matrix."env.HF_TOKEN" = ["a"]'), status=2).stderr
+
+
+def test_a_comparison_that_fails_on_letter_case_alone_gets_a_warning():
+    job = write_job(["true"], "[[variant]]\nwhen = 'node.gpu == \"B300\"'\nset.env.A = 1")
+    said = shunter("explain", job, "--set", "node.gpu=B300").stderr
+    assert "job.toml:5: node.gpu is 'b300', which is not the condition's 'B300'" in " ".join(said.split())
+    assert shunter("explain", job, "--set", "node.gpu=h100").stderr == ""
+
+
+def test_a_switch_in_another_letter_case_is_understood_or_warned_of():
+    job = write_job(["true"], "vars.fsdp = false")
+    assert explained(job, "--set", "bind.strict=True")[0]["bind.strict"]["value"] is True
+    assert "vars.fsdp is a switch" in shunter("explain", job, "--set", "vars.fsdp=True").stderr
+    assert shunter("explain", job, "--set", "vars.fsdp=true").stderr == ""

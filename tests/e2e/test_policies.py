@@ -114,3 +114,10 @@ def test_rules_lists_searches_and_explains():
     assert "NUMA node" in shunter("rules", "b300-llama-pretrain").stdout
     assert [rule["id"] for rule in shunter_json("rules", "kimi")["rules"]] == ["b300-kimi-pretrain"]
     shunter("rules", "no-such-thing", status=2)
+
+
+def test_a_label_that_misses_a_policy_by_its_letter_case_gets_a_warning():
+    job = write_job(["true"], 'labels = { family = "Llama", task = "pretrain" }')
+    said = " ".join(shunter("explain", job, *B300).stderr.split())
+    assert "labels.family is 'Llama', which is not the condition's 'llama'" in said
+    assert shunter("explain", job).stderr == ""

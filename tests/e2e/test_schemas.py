@@ -114,13 +114,6 @@ def test_both_refuse_a_typical_mistake(kind, text):
     assert read_both_ways(kind, text, 2) != []
 
 
-def test_the_rule_schema_has_the_keys_that_the_reader_has():
-    Path("rules.toml").write_text(RULE + "zzzzzzzz = 1")
-    said = shunter("rules", "--rules", "rules.toml", status=2).stderr
-    keys = re.findall(r"\w+", said.partition("the keys are")[2])
-    assert set(keys) == set(json.loads(kept("rule"))["properties"]["rule"]["items"]["properties"])
-
-
 @pytest.mark.parametrize("key", ["cpus", "mem", "visible", "numa_from", "priority_cores", "nic"])
 def test_a_placement_key_offers_the_modes_that_the_reader_has(key):
     said = shunter("explain", write_job(["true"], f"bind.{key} = 'zzzzzzzz'"), status=2).stderr

@@ -102,6 +102,7 @@ def test_a_draft_has_each_partition_that_sinfo_lists():
         case[key]["value"] for key in ("site.name", "slurm.partition", "node.gpu", "node.gpus", "container.engine")
     ]
     assert found == ["alps", "hopper", "gh200", 4, "pyxis"]
+    assert case["node.arch"]["value"] == "aarch64"
     assert value("node.gpu", "--site", "new/site.toml:mixed") == "mi300a"
     assert value("node.gpus", "--site", 'new/site.toml:odd"name') == 3
     assert "exists" in shunter("site", "init", "--out", "new/site.toml", env=env, status=2).stderr
@@ -122,3 +123,17 @@ def test_a_variant_that_chooses_a_partition_gets_its_nodes():
     assert value("node.gpu", "--site", "site.toml") == "b300"
     write_job(["true"], "[[variant]]\nwhen = 'node.gpus == 4'\nset = { slurm.partition = 'nvidia' }")
     assert "do not settle" in shunter("explain", "job.toml", "--site", "site.toml", status=2).stderr
+
+
+def test_a_partition_that_a_name_chooses_gets_its_nodes():
+    write_site(".", "site", PARTITIONS)
+    write_job(["true"], 'slurm.partition = "${PARTITION:-amd}"')
+    assert value("node.gpu", "--site", "site.toml") == "mi300a"
+    assert value("node.gpu", "--site", "site.toml", env={"PARTITION": "nvidia"}) == "b300"
+
+
+def test_a_partition_in_the_site_option_collapses_that_axis_of_a_matrix():
+    write_site(".", "site", PARTITIONS)
+    write_job(["true"], 'matrix."slurm.partition" = ["amd", "nvidia"]')
+    (case,) = shunter_json("explain", "job.toml", "--site", "site.toml:nvidia")["cases"]
+    assert (case["name"], case["settings"]["node.gpu"]["value"]) == ("test[partition=nvidia]", "b300")

@@ -4,6 +4,7 @@
 #include "cli/inputs.hpp"
 #include "cli/tune_fitting.hpp"
 #include "report/tune.hpp"
+#include "tune/pair_names.hpp"
 
 namespace shunter {
 namespace {

@@ -5,6 +5,7 @@
 #include "cli/tune_fitting.hpp"
 #include "report/tune.hpp"
 #include "run/sweep.hpp"
+#include "tune/pair_names.hpp"
 
 namespace shunter {
 namespace {

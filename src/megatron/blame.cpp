@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t longest_value = 60;
 
 void add_once(Strings& texts, std::string text) {
-  if (std::find(texts.begin(), texts.end(), text) == texts.end()) texts.push_back(std::move(text));
+  if (!is_among(text, texts)) texts.push_back(std::move(text));
 }
 
 /// A value as it stands on a command line.

@@ -41,12 +41,9 @@ class BlockWalk {
   /// A saved tensor. It is not kept if one of the named modules is recomputed or offloaded.
   void save(double bytes, std::initializer_list<std::string_view> recomputed_by = {},
             std::string_view offloaded_by = {}) {
-    const auto has = [](const Strings& names, std::string_view name) {
-      return std::find(names.begin(), names.end(), name) != names.end();
-    };
-    const bool is_dropped = has(options_.offloaded, offloaded_by) ||
+    const bool is_dropped = is_among(offloaded_by, options_.offloaded) ||
                             std::any_of(recomputed_by.begin(), recomputed_by.end(),
-                                        [&](std::string_view name) { return has(options_.recomputed, name); });
+                                        [&](std::string_view name) { return is_among(name, options_.recomputed); });
     (is_dropped ? cost_.restored : cost_.kept) += bytes;
   }
 
@@ -199,8 +196,7 @@ class BlockWalk {
     // A rank receives as many tokens as it sends. Those that share an expert each see all of its tokens.
     const double routed = own_ * model_.top_k * options_.expert_load;
     const double received = routed * layout_.etp * width;
-    const bool offloads_all =
-        std::find(options_.offloaded.begin(), options_.offloaded.end(), "fused_group_mlp") != options_.offloaded.end();
+    const bool offloads_all = is_among("fused_group_mlp", options_.offloaded);
     save(input_ * received, {"moe"}, offloads_all ? "fused_group_mlp" : "expert_fc1");
     save(activation_inputs() * routed * model_.expert_ffn, {"moe"}, offloads_all ? "fused_group_mlp" : "moe_act");
     save(input_ * routed * model_.expert_ffn, {"moe", "moe_act"}, "fused_group_mlp");

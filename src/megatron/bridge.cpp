@@ -16,19 +16,28 @@ const Rule* find_rule(const RuleList& rules, std::string_view id) {
   return found == rules.end() ? nullptr : *found;
 }
 
-/// A shared rule that sets something, with its condition reading absent settings as Bridge's defaults. Otherwise every
-/// switch that a partial file leaves out, deprecated ones too, would cast doubt on a value that it does give.
-Rule assuming_defaults(Rule rule) {
-  for (const std::string_view section : {"model.", "optimizer.", "ddp."})
-    rule.when = replace_all(rule.when, section, fmt::format("assumed.{}", section));
-  for (const auto& target : rule.derive) rule.when = replace_all(rule.when, "assumed." + target.first, target.first);
-  return rule;
+/// Whether a shared rule's condition may take an absent setting at its default. `after` is the text that follows the
+/// name. A check may assume only that a feature is off, since a recipe seldom leaves other defaults alone.
+bool may_assume(const Rule& rule, const BridgeSetting& setting, std::string_view after) {
+  if (rule.require.empty())
+    return std::none_of(rule.derive.begin(), rule.derive.end(),
+                        [&](auto& target) { return target.first == setting.key; });
+  const bool is_compared_with_nil = after.starts_with(" == nil") || after.starts_with(" ~= nil");
+  return setting.default_value() == (is_compared_with_nil ? Json() : Json(false));
 }
 
-/// A file that gives heads and query groups is checked for them, though it does not say that it has no latent
-/// attention.
-Rule assuming_plain_attention(Rule rule) {
-  rule.when = replace_all(rule.when, "not model.multi_latent_attention", "not assumed.model.multi_latent_attention");
+/// Otherwise every switch that a partial file leaves out, deprecated ones too, would cast doubt on the values that it
+/// does give.
+Rule assuming_defaults(Rule rule) {
+  std::string when;
+  for (std::string_view rest = rule.when; !rest.empty();) {
+    const auto name =
+        rest.substr(0, std::max<std::size_t>(rest.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_."), 1));
+    rest.remove_prefix(name.size());
+    const BridgeSetting* setting = contains(name, ".") ? find_bridge_setting(name) : nullptr;
+    when.append(setting != nullptr && may_assume(rule, *setting, rest) ? "assumed." : "").append(name);
+  }
+  rule.when = std::move(when);
   return rule;
 }
 
@@ -98,8 +107,7 @@ RuleList bridge_rules() {
   static const Rules shared = [] {
     Rules rules;
     for (const auto* folder : {"ddp", "optimizer", "model"}) {
-      for (const auto& rule : built_in_rules(folder))
-        rules.push_back(rule.require.empty() ? assuming_defaults(rule) : assuming_plain_attention(rule));
+      for (const auto& rule : built_in_rules(folder)) rules.push_back(assuming_defaults(rule));
     }
     return rules;
   }();
@@ -159,10 +167,7 @@ Expected<BridgeChecker::Pass> BridgeChecker::run(std::string_view text, const st
     for (const auto& rule : *list) others.push_back(&rule);
   }
   SHUNTER_TRY(const RuleList rules, without_waived(rules_, request.waived, others));
-  const RuleList extra = list_of(*extra_);
-  const auto is_off = [&](std::string_view id) {
-    return find_rule(extra, id) != nullptr || std::count(request.waived.begin(), request.waived.end(), id) > 0;
-  };
+  const Strings silenced = silenced_ids(request, *extra_);
 
   Pass pass{{"Megatron-Bridge 067f987df"}};
   CheckReport& report = pass.report;
@@ -179,13 +184,14 @@ Expected<BridgeChecker::Pass> BridgeChecker::run(std::string_view text, const st
   warn_of_missing_files(facts, report);
   const auto drop_silenced = [&](std::size_t first) {
     const auto end = std::remove_if(report.problems.begin() + static_cast<std::ptrdiff_t>(first), report.problems.end(),
-                                    [&](const CheckProblem& problem) { return is_off(problem.rule); });
+                                    [&](const CheckProblem& problem) { return is_among(problem.rule, silenced); });
     report.problems.erase(end, report.problems.end());
   };
   drop_silenced(0);
 
   std::vector<RuleChange> overrides;
-  if (!is_off(precision_override)) overrides = apply_mixed_precision(*find_rule(coded, precision_override), facts);
+  if (!is_among(precision_override, silenced))
+    overrides = apply_mixed_precision(*find_rule(coded, precision_override), facts);
   SHUNTER_TRY(RuleOutcome outcome, apply_rules(rules, facts, *evaluator_));
   outcome.changes.insert(outcome.changes.begin(), overrides.begin(), overrides.end());
   add_bridge_findings(outcome, facts, report);

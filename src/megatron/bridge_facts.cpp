@@ -7,8 +7,6 @@ namespace {
 
 using State = Fact::State;
 
-constexpr int hopper_capability = 9;
-
 std::string_view first_name(std::string_view key) { return key.substr(0, key.find('.')); }
 
 bool has_settings(std::string_view section) { return section == "bridge" || is_bridge_section(section); }
@@ -78,7 +76,7 @@ Fact BridgeFacts::find(std::string_view key) {
   // One rule file may serve for both kinds of Megatron.
   if (first == "args") return {State::unknown};
   if (first == "env") return find_variable(key.substr(first.size() + 1));
-  if (key == "gpu.capability") return answer(gpu_ != nullptr ? gpu_->capability_major : hopper_capability);
+  if (key == "gpu.capability") return answer(capability_of(gpu_));
   if (key == "node.gpu" && gpu_ != nullptr) return answer(gpu_->name);
   if (request_.outer != nullptr) return request_.outer->find(key);
   if (key == "labels" || key == "vars") return {State::table};

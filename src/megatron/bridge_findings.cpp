@@ -80,8 +80,7 @@ void add_correction(const Changes& changes, const BridgeEntry& entry, CheckRepor
   if (entry.given == after) {
     std::string note =
         fmt::format("mixed_precision's {} has no effect. {}", change.key.substr(change.key.find('.') + 1), because);
-    if (is_from_precision && std::find(report.notes.begin(), report.notes.end(), note) == report.notes.end())
-      report.notes.push_back(std::move(note));
+    if (is_from_precision && !is_among(note, report.notes)) report.notes.push_back(std::move(note));
     return;
   }
   const BridgeSetting* setting = find_bridge_setting(change.key);

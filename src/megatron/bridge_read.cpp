@@ -7,8 +7,9 @@ namespace {
 
 using Kind = YamlNode::Kind;
 
-/// Finding the nearest name is slow, and nobody reads more warnings than this.
+/// Nobody reads more warnings than this, and finding the nearest name is slow.
 constexpr std::size_t most_unknown_keys = 30;
+constexpr std::size_t most_searches = 100;
 
 bool has_interpolation(const YamlNode& node) {
   return contains(node.scalar.text(), "${") || std::any_of(node.items.begin(), node.items.end(), has_interpolation);
@@ -32,7 +33,8 @@ class SettingsReader {
   SettingsReader(const YamlNode& root, BridgeFacts& facts, CheckReport& report)
       : root_(root), facts_(facts), report_(report) {}
 
-  void read() {
+  /// Returns the line at which interpolations passed the limits, if they did.
+  std::optional<int> read() {
     for (const auto* key : {"bridge.has_comm_overlap", "bridge.has_peft"}) facts_.set(key, false);
     facts_.set("bridge.dataset", {});
     for (const auto& member : root_.items) {
@@ -45,6 +47,8 @@ class SettingsReader {
     note("Not checked, as they depend on an interpolation", unresolved_);
     if (root_.find("_target_") == nullptr)
       note("Not checked, as only some of Bridge's classes may have them", foreign_);
+    note("Not checked, as there are too many unknown keys", passed_over_);
+    return line_past_limits_;
   }
 
  private:
@@ -63,12 +67,19 @@ class SettingsReader {
                                 std::move(fix)});
   }
 
+  void count_copy(const YamlNode& node, int line) {
+    copied_text_ += node.key.size() + node.scalar.text().size();
+    if (++copied_values_ > most_yaml_values || copied_text_ > most_yaml_text) line_past_limits_ = line;
+    for (const auto& item : node.items) count_copy(item, line);
+  }
+
   /// Follows "${section.key}". Null if that leads out of the file or to a resolver, which is never called.
-  [[nodiscard]] const YamlNode* resolved(const YamlNode& start) const {
+  const YamlNode* resolved(const YamlNode& start) {
     constexpr int most_steps = 8;
     const YamlNode* node = &start;
-    for (int step = 0; node != nullptr && step < most_steps; ++step) {
+    for (int step = 0; node != nullptr && step < most_steps && !line_past_limits_; ++step) {
       const std::string_view text = node->scalar.text();
+      if (step > 0) count_copy(*node, start.line);
       if (!text.starts_with("${") || !text.ends_with('}')) return node;
       node = &root_;
       for (const auto name : split(text.substr(2, text.size() - 3), '.'))
@@ -78,7 +89,8 @@ class SettingsReader {
   }
 
   void warn_of_section(const YamlNode& member) {
-    if (++unknown_keys_ > most_unknown_keys) return;
+    if (unknown_keys_ == most_unknown_keys) return passed_over_.push_back(member.key);
+    ++unknown_keys_;
     const bool is_dotted = is_bridge_section(member.key.substr(0, member.key.find('.')));
     std::string fix = is_dotted ? "a dot does not nest in YAML: put the key on a line of its own under its section"
                                 : home_of(member.key);
@@ -95,15 +107,18 @@ class SettingsReader {
   }
 
   void warn_of_key(const std::string& section, const YamlNode& map, const YamlNode& member) {
-    if (section == "env_vars" || member.key.starts_with('_') || ++unknown_keys_ > most_unknown_keys) return;
+    if (section == "env_vars" || member.key.starts_with('_')) return;
     const std::string key = fmt::format("{}.{}", section, member.key);
     const bool is_saved = map.find("_target_") != nullptr;
     if (key == "dataset.sequence_length" && is_saved) return;
+    if (unknown_keys_ == most_unknown_keys || (is_open_bridge_section(section) && ++searches_ > most_searches))
+      return passed_over_.push_back(key);
     Strings lacking = bridge_names_in(section);
     std::erase_if(lacking, [&](const std::string& name) { return map.find(name) != nullptr; });
     std::string fix = is_saved ? "" : home_of(member.key);
     if (fix.empty()) fix = suggest(member.key, lacking);
     if (fix.empty() && is_open_bridge_section(section)) return foreign_.push_back(key);
+    ++unknown_keys_;
     report("bridge.unknown-key", true, key, member, "is not a setting of this version of Bridge",
            fix.empty() ? "remove it, or check its spelling" : fix);
   }
@@ -216,7 +231,12 @@ class SettingsReader {
   CheckReport& report_;
   Strings unresolved_;
   Strings foreign_;
+  Strings passed_over_;
   std::size_t unknown_keys_ = 0;
+  std::size_t searches_ = 0;
+  std::size_t copied_values_ = 0;
+  std::size_t copied_text_ = 0;
+  std::optional<int> line_past_limits_;
 };
 
 }  // namespace
@@ -231,7 +251,11 @@ Expected<void> read_bridge_settings(const YamlNode& root, const std::string& pat
     return fail(root.is_null() ? "the file is empty" : "this is not a Megatron-Bridge configuration",
                 "it should have sections such as 'model:', 'train:' and 'ddp:' at its left margin", path);
   }
-  SettingsReader(root, facts, report).read();
+  if (const auto line = SettingsReader(root, facts, report).read()) {
+    return fail(fmt::format("with its interpolations expanded, the file passes the limit of {} or {}",
+                            counted(most_yaml_values, "value"), format_bytes(most_yaml_text)),
+                "a configuration has a few thousand values; is it the right file?", fmt::format("{}:{}", path, *line));
+  }
   return {};
 }
 

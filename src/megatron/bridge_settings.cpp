@@ -53,9 +53,7 @@ const Strings& bridge_sections() {
   return sections;
 }
 
-bool is_bridge_section(std::string_view name) {
-  return std::find(bridge_sections().begin(), bridge_sections().end(), name) != bridge_sections().end();
-}
+bool is_bridge_section(std::string_view name) { return is_among(name, bridge_sections()); }
 
 bool is_open_bridge_section(std::string_view name) {
   return name == "model" || name == "dataset" || name == "peft" || name == "env_vars" ||

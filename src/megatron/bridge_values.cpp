@@ -35,13 +35,16 @@ bool counts_as_true(const Json& value) {
          !value.items().empty();
 }
 
+const char* fix_for_number(const std::string& text) {
+  if (plain_yaml_value(text).is_numeric()) return "write it without quotes";
+  if (plain_yaml_value(replace_all(text, ",", "")).is_numeric())
+    return "write it without commas; decimals follow a point";
+  return lower(text) == "none" ? "YAML spells None as null" : "give it a number";
+}
+
 Expected<Json> number_of(const BridgeSetting& setting, const Json& value) {
   if (value.kind() == Kind::boolean) return value.integer();
-  if (!value.is_numeric()) {
-    return fail("must be a number", plain_yaml_value(value.text()).is_numeric() ? "write it without quotes"
-                                    : lower(value.text()) == "none"             ? "YAML spells None as null"
-                                                                                : "give it a number");
-  }
+  if (!value.is_numeric()) return fail("must be a number", fix_for_number(value.text()));
   if (setting.type == "number" || value.kind() == Kind::integer) return value;
   constexpr double largest = 9e18;
   const double number = value.number();

@@ -7,19 +7,6 @@
 namespace shunter {
 namespace {
 
-constexpr int hopper_capability = 9;
-
-/// The ids that the request waives, and those that a rule file disables for good.
-Strings silenced_ids(const CheckRequest& request, const Rules& extra) {
-  Strings ids;
-  for (const auto& rule : extra) {
-    std::erase(ids, rule.id);
-    if (rule.disable) ids.push_back(rule.id);
-  }
-  ids.insert(ids.end(), request.waived.begin(), request.waived.end());
-  return ids;
-}
-
 /// Reports the words that Megatron's parser refuses. What they were meant to set is unknown from then on.
 void report_faults(std::vector<FlagFault> faults, const Strings& silenced, CommandFacts& facts, CheckReport& report) {
   for (auto& fault : faults) {
@@ -119,6 +106,12 @@ const Rules& coded_checks() {
   return checks;
 }
 
+Strings silenced_ids(const CheckRequest& request, const Rules& extra) {
+  Strings ids = request.waived;
+  for (const auto& rule : extra) ids.push_back(rule.id);
+  return ids;
+}
+
 Expected<RuleList> without_waived(const RuleList& rules, const Strings& waived, const RuleList& others) {
   for (const auto& id : waived) {
     const auto is_it = [&](const Rule* rule) { return rule->id == id; };
@@ -200,8 +193,7 @@ void MegatronChecker::add_suggestions(const CheckRequest& request, const RuleLis
 Expected<CheckedFlags> MegatronChecker::apply(const CheckRequest& request, const RuleList& rules, const GpuModel* gpu) {
   ParsedFlags parsed = parse_flags(request.flags, *table_);
   const auto facts = std::make_shared<CommandFacts>(settings_, std::move(parsed.given));
-  facts->surroundings = {request.env, request.outer, gpu != nullptr ? Json(gpu->name) : Json(),
-                         gpu != nullptr ? gpu->capability_major : hopper_capability};
+  facts->surroundings = {request.env, request.outer, gpu != nullptr ? Json(gpu->name) : Json(), capability_of(gpu)};
   facts->set("args.world_size", request.world_size);
   SHUNTER_CHECK(validate_extra(*facts));
 

@@ -64,6 +64,9 @@ RuleList megatron_rules();
 /// The problems that are found by code and not by a rule, each with only an id and `because`. They can be waived too.
 const Rules& coded_checks();
 
+/// The ids under which code must not report: those waived, and those that `extra` rules replace or disable.
+Strings silenced_ids(const CheckRequest& request, const Rules& extra);
+
 /// The rules without those waived. An id that is neither among `rules` nor among `others` is an error.
 Expected<RuleList> without_waived(const RuleList& rules, const Strings& waived, const RuleList& others);
 

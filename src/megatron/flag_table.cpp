@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "base/files.hpp"
+#include "megatron/python_values.hpp"
 
 namespace shunter {
 namespace {
@@ -68,8 +68,8 @@ Expected<MegatronFlag> read_flag(const Json& entry) {
   flag.constant = entry["const"];
   // As argparse does, and for "inf", which JSON has no number for.
   const std::string& text = entry["default"].text();
-  if (flag.type == Type::integer && parse_int64(text)) flag.default_value = parse_int64(text);
-  if (flag.type == Type::number && !text.empty()) flag.default_value = std::strtod(text.c_str(), nullptr);
+  if (flag.type == Type::integer && python_int(text)) flag.default_value = python_int(text);
+  if (flag.type == Type::number && python_float(text)) flag.default_value = python_float(text);
   return flag;
 }
 
@@ -96,7 +96,7 @@ Expected<std::shared_ptr<const FlagTable>> FlagTable::read(const std::string& pa
 Expected<std::shared_ptr<const FlagTable>> FlagTable::parse(std::string_view text, const std::string& path) {
   const std::string remake = "write it with shunter-export-flags";
   const auto document = Json::parse(text);
-  if (!document) return fail("the flag table is not valid JSON", remake, path);
+  if (!document) return fail(document.error().message, remake, path);
   const Json& entries = (*document)["flags"];
   if (entries.kind() != Json::Kind::array || entries.items().empty())
     return fail("the flag table has no list of flags", remake, path);

@@ -1,7 +1,5 @@
 #include "megatron/gpus.hpp"
 
-#include <algorithm>
-
 namespace shunter {
 namespace {
 
@@ -40,10 +38,6 @@ std::string_view name_of(MatrixPrecision precision) {
 }
 
 double GpuModel::peak_flops(MatrixPrecision precision) const { return peaks.at(static_cast<std::size_t>(precision)); }
-
-bool GpuModel::supports_recipe(std::string_view recipe) const {
-  return std::find(recipes.begin(), recipes.end(), recipe) != recipes.end();
-}
 
 const std::vector<GpuModel>& gpu_models() {
   static const std::vector<GpuModel> models = [] {

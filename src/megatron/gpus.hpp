@@ -26,8 +26,11 @@ struct GpuModel {
   /// Dense FLOP/s; 0 where the GPU lacks the precision.
   [[nodiscard]] double peak_flops(MatrixPrecision precision) const;
   [[nodiscard]] bool supports(MatrixPrecision precision) const { return peak_flops(precision) > 0; }
-  [[nodiscard]] bool supports_recipe(std::string_view recipe) const;
+  [[nodiscard]] bool supports_recipe(std::string_view recipe) const { return is_among(recipe, recipes); }
 };
+
+/// With no GPU named, checks assume Hopper.
+inline int capability_of(const GpuModel* gpu) { return gpu != nullptr ? gpu->capability_major : 9; }
 
 const std::vector<GpuModel>& gpu_models();
 

@@ -41,6 +41,15 @@ std::string_view wanted_by(Type type) {
   return type == Type::int_tuple ? "whole numbers with commas between them" : "a whole number or a list expression";
 }
 
+/// The fix for what an editor or a web page left in a word, if it left anything.
+std::string fix_for_slip(std::string_view word, std::string otherwise) {
+  if (contains(word, "\r")) return "it has a carriage return: save the script with LF line ends";
+  if (!word.empty() && trim(word).empty()) return "drop the blanks after the backslash that ends the line";
+  if (contains(word, "\u00A0")) return "it has a no-break space: type an ordinary one";
+  if (word.starts_with("\u2013") || word.starts_with("\u2014")) return "it starts with a long dash: type two hyphens";
+  return otherwise;
+}
+
 std::string fix_for_value(std::string_view text, Type type) {
   constexpr double largest = 9e18;
   if (type == Type::int_or_list)
@@ -55,16 +64,19 @@ std::string fix_for_value(std::string_view text, Type type) {
 
 class Parser {
  public:
-  Parser(const Strings& words, const FlagTable& table) : words_(words), table_(table) {}
+  Parser(const Strings& words, const FlagTable& table) : words_(words), table_(table) {
+    if (table.allows_abbreviations()) sorted_spellings_ = table.spellings();
+    std::sort(sorted_spellings_.begin(), sorted_spellings_.end());
+  }
 
   ParsedFlags parse() && {
     if (const Words stray = take_values(MegatronFlag::unlimited); !stray.empty()) {
       refuse("flags.stray-value", stray.front(), fmt::format("{} stands before the first flag.", quoted(stray.front())),
-             "give only Megatron's flags, without the launcher and the script");
+             fix_for_slip(stray.front(), "give only Megatron's flags, without the launcher and the script"));
     }
     while (next_ < words_.size()) read_flag(words_[next_++]);
     for (const auto& flag : table_.flags()) {
-      if (!flag.is_required || last_of(flag) != nullptr) continue;
+      if (!flag.is_required || places_.contains(flag.dest)) continue;
       const std::string& name = flag.spellings.front();
       refuse("flags.required", name, fmt::format("{} is required.", name), "add it", &flag);
     }
@@ -91,18 +103,19 @@ class Parser {
         {{std::move(rule), false, {excerpt(name, 200)}, std::move(message), std::move(fix)}, meant});
   }
 
-  [[nodiscard]] const GivenFlag* last_of(const MegatronFlag& flag) const {
-    const auto found = std::find_if(parsed_.given.rbegin(), parsed_.given.rend(),
-                                    [&](const GivenFlag& given) { return given.flag->dest == flag.dest; });
-    return found == parsed_.given.rend() ? nullptr : &*found;
+  /// What the flag's DEST holds so far.
+  GivenFlag& given_for(const MegatronFlag& flag) {
+    const auto [place, is_new] = places_.try_emplace(flag.dest, parsed_.given.size());
+    if (is_new) parsed_.given.push_back({&flag, {}, flag.default_value});
+    return parsed_.given[place->second];
   }
 
   /// The one spelling that begins with `name`, where the table allows that; else `name`.
   [[nodiscard]] std::string completed(std::string_view name) const {
-    if (!table_.allows_abbreviations() || table_.find(name) != nullptr) return std::string(name);
-    Strings matches = table_.spellings();
-    std::erase_if(matches, [&](const std::string& spelling) { return !spelling.starts_with(name); });
-    return matches.size() == 1 ? matches.front() : std::string(name);
+    if (table_.find(name) != nullptr) return std::string(name);
+    const auto first = std::lower_bound(sorted_spellings_.begin(), sorted_spellings_.end(), name);
+    const auto matches = [&](auto each) { return each != sorted_spellings_.end() && each->starts_with(name); };
+    return matches(first) && !matches(first + 1) ? *first : std::string(name);
   }
 
   void read_flag(std::string_view word) {
@@ -118,17 +131,31 @@ class Parser {
     if (!flag->takes_value() && (!values.empty() || !stray.empty())) {
       const auto value = values.empty() ? stray.front() : values.front();
       return refuse("flags.unwanted-value", name, fmt::format("{} takes no value, but has {}.", name, quoted(value)),
-                    "give the flag alone, or leave it out", flag);
+                    fix_for_slip(value, "give the flag alone, or leave it out"), flag);
     }
     if (!stray.empty()) {
       refuse("flags.stray-value", name, fmt::format("{} is one value too many for {}.", quoted(stray.front()), name),
-             flag->is_list && equals != std::string_view::npos ? "write a space for the equals sign"
-                                                               : "drop it, or put quotes round a value with spaces");
+             fix_for_slip(stray.front(), flag->is_list && equals != std::string_view::npos
+                                             ? "write a space for the equals sign"
+                                             : "drop it, or put quotes round a value with spaces"));
     }
     if (std::ssize(values) < flag->fewest) return refuse_missing(*flag, name);
     if (flag->action == Action::help)
       return refuse("flags.help", name, fmt::format("{} makes Megatron print its help and stop.", name), "drop it");
-    if (auto value = value_of(*flag, name, values)) parsed_.given.push_back({flag, name, std::move(*value)});
+    if (auto value = value_of(*flag, name, values)) store(*flag, name, std::move(*value));
+  }
+
+  void store(const MegatronFlag& flag, const std::string& name, Json value) {
+    GivenFlag& given = given_for(flag);
+    given.flag = &flag;
+    given.spelling = name;
+    if (flag.action != Action::append && flag.action != Action::extend) {
+      given.value = flag.action == Action::count ? Json(given.value.integer() + 1) : std::move(value);
+      return;
+    }
+    if (given.value.kind() != Json::Kind::array) given.value = Json::array();
+    if (flag.action == Action::append || !flag.is_list) return given.value.push(std::move(value));
+    for (const auto& item : value.items()) given.value.push(item);
   }
 
   void refuse_missing(const MegatronFlag& flag, const std::string& name) {
@@ -149,39 +176,28 @@ class Parser {
       if (!value) return std::nullopt;
       values.push(std::move(*value));
     }
-    Json value = flag.is_list ? values : texts.empty() ? flag.constant : values.items().front();
-    if (flag.action == Action::store || flag.action == Action::store_const) return value;
-
-    const GivenFlag* earlier = last_of(flag);
-    const Json& before = earlier != nullptr ? earlier->value : flag.default_value;
-    if (flag.action == Action::count) return Json(before.integer() + 1);
-    Json all = before.kind() == Json::Kind::array ? before : Json::array();
-    if (flag.action == Action::append) {
-      all.push(std::move(value));
-    } else {
-      for (const auto& item : values.items()) all.push(item);
-    }
-    return all;
+    if (flag.is_list) return values;
+    return texts.empty() ? flag.constant : values.items().front();
   }
 
   std::optional<Json> checked_value(const MegatronFlag& flag, const std::string& name, std::string_view text) {
     auto value = convert(text, flag.type);
     if (!value) {
       refuse("flags.bad-value", name, fmt::format("{} takes {}, not {}.", name, wanted_by(flag.type), quoted(text)),
-             fix_for_value(text, flag.type), &flag);
+             fix_for_slip(text, fix_for_value(text, flag.type)), &flag);
     } else if (!flag.choices.empty() && std::count(flag.choices.begin(), flag.choices.end(), *value) == 0) {
       Strings choices;
       for (const auto& choice : flag.choices) choices.push_back(show_value(choice));
       refuse("flags.bad-choice", name,
              fmt::format("{} cannot be {}. The choices are {}.", name, quoted(text), join(choices, ", ")),
-             suggest(text, choices, "use one of the choices"), &flag);
+             fix_for_slip(text, suggest(text, choices, "use one of the choices")), &flag);
       return std::nullopt;
     }
     return value;
   }
 
   void refuse_unknown(const std::string& name) {
-    const std::string fork_hint = "if your Megatron has it, give its flag table with --flags";
+    const std::string fork_hint = "if your Megatron has it, give its flag table with --flag-table";
     for (const auto line : split(removed_flags, '\n')) {
       if (!line.starts_with(name)) continue;
       const auto fields = split(line, '\t');
@@ -193,7 +209,7 @@ class Parser {
     const std::string hint = near_miss(name);
     const auto quote = hint.find('\'');
     refuse("flags.unknown", name, fmt::format("{} has no flag {}.", table_.version(), excerpt(name, 80)),
-           hint.empty() ? "drop it; " + fork_hint : hint,
+           fix_for_slip(name, hint.empty() ? "drop it; " + fork_hint : hint),
            hint.empty() ? nullptr : table_.find(hint.substr(quote + 1, hint.rfind('\'') - quote - 1)));
   }
 
@@ -211,6 +227,8 @@ class Parser {
 
   const Strings& words_;
   const FlagTable& table_;
+  Strings sorted_spellings_;                                  ///< only where they may be abbreviated
+  std::unordered_map<std::string_view, std::size_t> places_;  ///< of each DEST among those given
   std::size_t next_ = 0;
   ParsedFlags parsed_;
 };

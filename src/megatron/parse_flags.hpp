@@ -18,7 +18,7 @@ struct FlagFault {
 };
 
 struct ParsedFlags {
-  std::vector<GivenFlag> given;  ///< in order; the last one for a DEST wins
+  std::vector<GivenFlag> given;  ///< the last one for each DEST
   std::vector<FlagFault> faults;
 };
 

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "megatron/check.hpp"
+#include "megatron/layer_pattern.hpp"
 #include "megatron/python_values.hpp"
 
 namespace shunter {
@@ -14,11 +15,9 @@ const Json& argument(const Values& values, std::size_t index) {
   return index < values.size() ? values[index] : nil;
 }
 
-bool is_list(const Json& value) { return value.kind() == Json::Kind::array; }
-
 /// items(x): a list as it is, nil as none, text split at its commas, and anything else as the only item.
 Json items(const Json& value) {
-  if (is_list(value)) return value;
+  if (value.kind() == Json::Kind::array) return value;
   Json list = Json::array();
   for (const auto piece : split(value.text(), ',')) {
     if (!trim(piece).empty()) list.push(trim(piece));
@@ -77,50 +76,10 @@ Expected<Json> pieces(const Values& values) {
   return all.empty() ? Strings{""} : Strings(all.begin(), all.end());
 }
 
-/// Writes out each "(GROUP)*N", or each "x*N", in one pass from the left as Megatron does. Nothing if it grows too
-/// long.
-std::optional<std::string> unrolled(std::string_view text, bool groups) {
-  std::string result;
-  while (!text.empty()) {
-    const std::size_t close = groups && text.front() == '(' ? text.find(')') : 0;
-    const bool is_unit = close != std::string_view::npos && (!groups || close > 1);
-    const auto after = is_unit && text.substr(close + 1).starts_with('*') ? text.substr(close + 2) : "";
-    const auto digits = after.substr(0, after.find_first_not_of("0123456789"));
-    if (digits.empty()) {
-      result += text.front();
-      text.remove_prefix(1);
-      continue;
-    }
-    const auto unit = groups ? text.substr(1, close - 1) : text.substr(0, 1);
-    const auto times = parse_uint64(digits);
-    if (!times || *times > longest_python_list || result.size() + *times * unit.size() > longest_python_list)
-      return std::nullopt;
-    for (std::size_t i = 0; i < *times; ++i) result += unit;
-    text = after.substr(digits.size());
-  }
-  return result;
-}
-
-char layer_letter(const Json& layer) {
-  const std::string name = lower(trim(layer.text()));
-  return name == "embedding" ? 'E' : name == "decoder" ? 't' : name == "mtp" ? 'm' : name == "loss" ? 'L' : '?';
-}
-
-/// layout(x): a pipeline layout, from text or lists of layers, with a letter for each layer and | between stages.
+/// layout(x): a pipeline layout with a letter for each layer and | between stages.
 Expected<Json> layout(const Values& values) {
-  const Json& given = argument(values, 0);
-  if (is_list(given)) {
-    Strings stages;
-    for (const auto& stage : given.items()) {
-      std::string& letters = stages.emplace_back(is_list(stage) ? "" : "?");
-      for (const auto& layer : stage.items()) letters += layer_letter(layer);
-    }
-    return join(stages, "|");
-  }
-  auto text = unrolled(replace_all(given.text(), ",", ""), true);
-  if (text) text = unrolled(*text, false);
-  if (!text) return fail(fmt::format("the layout has more than {} layers", longest_python_list));
-  return *text;
+  if (auto letters = layout_letters(argument(values, 0))) return std::move(*letters);
+  return fail(fmt::format("the layout has more than {} layers", longest_python_list));
 }
 
 /// stages_with(layout, letter): the numbers, from 0, of the stages that hold such a layer.

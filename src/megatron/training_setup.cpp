@@ -154,18 +154,6 @@ void read_widths(const MegatronArgs& args, Sizes& sizes, ModelShape& model) {
   model.delta_has_more_gates = args.text("experimental_attention_variant") == "gdn2";
 }
 
-/// Megatron-Bridge may give a layout as lists of names.
-Strings explicit_stages(const Json& layout) {
-  Strings stages = layout_stages(layout.text());
-  for (const auto& stage : layout.items()) {
-    std::string& letters = stages.emplace_back();
-    for (const auto& name : texts_of(stage)) {
-      if (name == "decoder" || name == "mtp") letters += name == "mtp" ? 'm' : 't';
-    }
-  }
-  return stages;
-}
-
 ParallelLayout read_layout(const MegatronArgs& args, Sizes& sizes) {
   ParallelLayout layout;
   layout.tp = sizes.required("tensor_model_parallel_size", 1);
@@ -185,7 +173,7 @@ ParallelLayout read_layout(const MegatronArgs& args, Sizes& sizes) {
   layout.last_stage_layers = sizes.optional("decoder_last_pipeline_num_layers");
   layout.embedding_is_a_layer = args.flag("account_for_embedding_in_pipeline_split");
   layout.loss_is_a_layer = args.flag("account_for_loss_in_pipeline_split");
-  layout.explicit_stages = explicit_stages(args["pipeline_model_parallel_layout"]);
+  layout.explicit_stages = layout_stages(args["pipeline_model_parallel_layout"]);
   return layout;
 }
 

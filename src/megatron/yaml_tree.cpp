@@ -16,8 +16,6 @@ namespace {
 using Kind = YamlNode::Kind;
 
 constexpr std::size_t deepest = 32;
-constexpr std::size_t most_values = 50'000;
-constexpr std::size_t most_text = 4 << 20;
 constexpr std::size_t most_keys = 2'000;
 constexpr std::string_view standard_tag = "tag:yaml.org,2002:";
 
@@ -119,11 +117,12 @@ class TreeBuilder : public YAML::EventHandler {
   void spend(const YAML::Mark& mark, std::size_t values, std::size_t text) {
     values_ += values;
     text_bytes_ += text;
-    if (values_ <= most_values && text_bytes_ <= most_text) return;
-    throw Refusal(mark,
-                  fmt::format("with its anchors and aliases expanded, the file passes the limit of {}",
-                              values_ > most_values ? counted(most_values, "value") : format_bytes(most_text)),
-                  "a configuration has a few thousand values; is it the right file?");
+    if (values_ <= most_yaml_values && text_bytes_ <= most_yaml_text) return;
+    throw Refusal(
+        mark,
+        fmt::format("with its anchors and aliases expanded, the file passes the limit of {}",
+                    values_ > most_yaml_values ? counted(most_yaml_values, "value") : format_bytes(most_yaml_text)),
+        "a configuration has a few thousand values; is it the right file?");
   }
 
   void check_depth(const YAML::Mark& mark, std::size_t height) const {

@@ -7,6 +7,10 @@ namespace shunter {
 
 inline constexpr std::size_t largest_yaml_file = 1 << 20;
 
+/// With all that aliases copy; and again for what interpolations copy.
+inline constexpr std::size_t most_yaml_values = 50'000;
+inline constexpr std::size_t most_yaml_text = 4 << 20;
+
 struct YamlNode {
   enum class Kind { scalar, list, map };
   static constexpr std::size_t elsewhere = std::string::npos;

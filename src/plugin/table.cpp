@@ -104,6 +104,8 @@ bool read_rule(std::string_view line, TunerRule& rule, TableFault& fault) {
   if (line.find('\0') != std::string_view::npos)
     return refuse(fault, "the line is not text", "save the table as UTF-8");
   const auto count = static_cast<std::size_t>(std::count(line.begin(), line.end(), ',')) + 1;
+  if (count == 1 && line.find_first_of(";\t") != std::string_view::npos)
+    return refuse(fault, "the fields are divided by semicolons or tabs", "save the table with commas between them");
   if (count < least_fields || count > most_fields) {
     std::array<char, 100> message{};
     std::snprintf(message.data(), message.size(), "the line has %zu comma-separated field%s, and a rule has 8 to 10",

@@ -7,7 +7,7 @@
 #include "history/run_folder.hpp"
 #include "plugin/digest.hpp"
 #include "plugin/scan.hpp"
-#include "tune/lint.hpp"
+#include "tune/pair_names.hpp"
 
 namespace shunter {
 namespace {

@@ -5,6 +5,8 @@
 namespace shunter {
 namespace {
 
+constexpr std::size_t longest_header = 4096;
+
 std::string column_name(std::string_view cell) {
   return replace_all(lower(trim(cell.substr(cell.starts_with('#') ? 1 : 0))), " ", "_");
 }
@@ -13,7 +15,6 @@ std::string column_name(std::string_view cell) {
 
 CsvReader::CsvReader(std::string_view text, std::string_view key_column) : rest_(text) {
   constexpr int most_title_lines = 20;
-  constexpr std::size_t longest_header = 4096;
   while (!rest_.empty() && line_ < most_title_lines) {
     const std::string_view line = take_line().substr(0, longest_header);
     const auto first_separator = line.find_first_of(",;\t");
@@ -29,9 +30,7 @@ CsvReader::CsvReader(std::string_view text, std::string_view key_column) : rest_
   rest_ = {};
 }
 
-bool CsvReader::has(std::string_view column) const {
-  return std::find(header_.begin(), header_.end(), column) != header_.end();
-}
+bool CsvReader::has(std::string_view column) const { return is_among(column, header_); }
 
 bool CsvReader::next() {
   while (!rest_.empty()) {
@@ -52,6 +51,12 @@ std::string_view CsvReader::operator[](std::string_view column) const {
   return index < std::min(header_.size(), cells_.size()) ? cells_[index] : "";
 }
 
+std::string CsvReader::with_decimal_point(std::string_view column) const {
+  const std::string_view cell = (*this)[column];
+  std::string pointed = replace_all(cell, ",", ".");
+  return separator_ == ';' && parse_double(pointed) ? std::move(pointed) : std::string(cell);
+}
+
 std::string_view CsvReader::take_line() {
   const std::string_view line = rest_.substr(0, rest_.find('\n'));
   is_unended_ = line.size() == rest_.size();
@@ -68,7 +73,8 @@ void CsvReader::split_cells(std::string_view line) {
     if (i < line.size() && (is_quoted || line[i] != separator_)) continue;
     std::string_view cell = trim(line.substr(start, i - start));
     if (cell.size() >= 2 && cell.front() == '"' && cell.back() == '"') cell = trim(cell.substr(1, cell.size() - 2));
-    cells_.push_back(cell);
+    // One cell more than any header has is enough to tell that the row is wrong.
+    if (cells_.size() <= longest_header || (!cell.empty() && cells_.back().empty())) cells_.push_back(cell);
     start = i + 1;
   }
 }

@@ -29,6 +29,9 @@ class CsvReader {
   /// Empty if the column or the cell is absent.
   [[nodiscard]] std::string_view operator[](std::string_view column) const;
 
+  /// The same, but "12.5" for "12,5" between semicolons. Elsewhere a comma might divide thousands, and stays.
+  [[nodiscard]] std::string with_decimal_point(std::string_view column) const;
+
  private:
   std::string_view take_line();
   void split_cells(std::string_view line);

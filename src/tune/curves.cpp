@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "plugin/scan.hpp"
-#include "tune/lint.hpp"
+#include "tune/pair_names.hpp"
 #include "tune/requests.hpp"
 
 namespace shunter {
@@ -90,6 +90,15 @@ Expected<void> SweepCurves::add_row(const SweepTest& test, const SweepRow& row, 
     has_ruled_out_pairs_ = has_ruled_out_pairs_ || setting.is_default();
     if (setting.is_default())
       return leave_out(fmt::format("{} cannot use {}", row.collective, CurveSetting{reported}.text()));
+  }
+  if (forced == 0 && !row.algorithm.empty()) {
+    const std::string pair = fmt::format("{}/{}", row.algorithm, row.protocol);
+    if (default_pairs_.try_emplace({shape, row.bytes}, pair).first->second != pair) {
+      warn_once(
+          fmt::format("{}: rows of several pairs at one size all count as the default; to compare them, label "
+                      "the file any/any",
+                      test.place));
+    }
   }
   if (const auto& first = data_.try_emplace(shape, row.data).first->second;
       first != row.data && !first.empty() && !row.data.empty())

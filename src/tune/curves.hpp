@@ -60,6 +60,7 @@ class SweepCurves {
 
   std::map<CurveShape, Settings> shapes_;
   std::map<CurveShape, std::string> data_;
+  std::map<std::pair<CurveShape, std::uint64_t>, std::string> default_pairs_;  ///< by size, where rows name theirs
   std::set<std::string> warned_;
   Strings warnings_;
   bool has_ruled_out_pairs_ = false;

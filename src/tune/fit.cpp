@@ -156,6 +156,13 @@ void add_rules(const FittedShape& fitted, const std::vector<RecordedRequest>& re
   }
 }
 
+FittedSize& nearest_size(std::vector<FittedSize>& sizes, std::uint64_t bytes) {
+  const auto above =
+      std::partition_point(sizes.begin(), sizes.end() - 1, [&](const FittedSize& size) { return size.bytes < bytes; });
+  return above != sizes.begin() && distance(above[-1].bytes, bytes) <= distance(above->bytes, bytes) ? above[-1]
+                                                                                                     : *above;
+}
+
 /// Each recorded call counts with the times of the nearest measured size.
 void weigh(TunerFit& fit, const std::vector<RecordedRequest>& requests) {
   double traffic = 0;
@@ -167,9 +174,7 @@ void weigh(TunerFit& fit, const std::vector<RecordedRequest>& requests) {
     const auto fitted = std::find_if(fit.shapes.begin(), fit.shapes.end(),
                                      [&](const auto& each) { return applies_to(each.shape, request); });
     if (fitted == fit.shapes.end()) continue;
-    FittedSize& size = *std::min_element(fitted->sizes.begin(), fitted->sizes.end(), [&](const auto& a, const auto& b) {
-      return distance(a.bytes, request.bytes) < distance(b.bytes, request.bytes);
-    });
+    FittedSize& size = nearest_size(fitted->sizes, request.bytes);
     if (distance(size.bytes, request.bytes) > reach) continue;
     const bool is_covered = std::any_of(fit.rules.begin(), fit.rules.end(), [&](const TunerRule& rule) {
       return rule.fits_size(request.bytes) &&

@@ -17,12 +17,18 @@ struct SweepDevice {
 void set_shape(std::vector<SweepRow>& rows, const std::vector<SweepDevice>& devices, int ranks_per_process);
 
 /// Each adds its tests, with or without faults.
-void read_text_layout(std::string_view text, const std::string& path, const std::string& collective, SweepFile& file);
+Expected<void> read_text_layout(std::string_view text, const std::string& path, const std::string& collective,
+                                SweepFile& file);
 Expected<void> read_json_layout(std::string_view text, const std::string& path, const std::string& collective,
                                 SweepFile& file);
 Expected<void> read_csv_layout(std::string_view text, const std::string& path, SweepFile& file);
 
 bool is_sweep_csv(std::string_view text);
+
+/// In text, each test and each rank of its banner counts as a row too.
+inline constexpr std::size_t most_sweep_rows = 1'000'000;
+
+tl::unexpected<Error> too_many_rows(std::string place);
 
 inline constexpr std::string_view cut_off = "it was cut off before its summary";
 inline constexpr std::string_view has_wrong_results = "it computed wrong results";

@@ -1,69 +1,147 @@
 #include "tune/lint.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
-#include "plugin/scan.hpp"
+#include "tune/pair_names.hpp"
 
 namespace shunter {
 namespace {
 
-using Rules = std::vector<const TunerRule*>;
-
 PairSet pair_of(const TunerRule& rule) { return pair_bit(rule.algorithm, rule.protocol); }
 
 /// The other pairs need certain hardware or a recent library, so a later rule can be their fallback.
-bool is_always_available(const TunerRule& rule) { return rule.algorithm <= nccl::ring && rule.protocol != nccl::ll128; }
+constexpr PairSet always_available = pair_bit(nccl::tree, nccl::ll) | pair_bit(nccl::tree, nccl::simple) |
+                                     pair_bit(nccl::ring, nccl::ll) | pair_bit(nccl::ring, nccl::simple);
 
-bool overlaps_in_every_shape(const TunerRule& earlier, const TunerRule& rule) {
-  return earlier.min_bytes <= rule.max_bytes && earlier.max_bytes >= rule.min_bytes &&
-         earlier.fits_shape(rule.nodes, rule.ranks) && earlier.fits_call(rule.pipe_ops, rule.reg_buff);
+/// Sizes up to and including `last`.
+struct SizeRange {
+  std::uint64_t last = 0;
+  int line = 0;
+};
+
+/// Ranges that do not overlap, by their first size.
+using SizeRanges = std::map<std::uint64_t, SizeRange>;
+
+SizeRanges::const_iterator first_reaching(const SizeRanges& ranges, std::uint64_t size) {
+  const auto after = ranges.upper_bound(size);
+  return after != ranges.begin() && std::prev(after)->second.last >= size ? std::prev(after) : after;
 }
 
-/// "line 3" or "lines 3, 5", if these rules together cover all the sizes of one; else empty.
-std::string covering_lines(Rules earlier, const TunerRule& rule) {
-  std::stable_sort(earlier.begin(), earlier.end(), [](auto a, auto b) { return a->min_bytes < b->min_bytes; });
-  std::vector<int> lines;
-  std::uint64_t next = rule.min_bytes;
-  for (std::size_t i = 0; i < earlier.size() && earlier[i]->min_bytes <= next;) {
-    const TunerRule* furthest = earlier[i];
-    for (; i < earlier.size() && earlier[i]->min_bytes <= next; ++i) {
-      if (earlier[i]->max_bytes > furthest->max_bytes) furthest = earlier[i];
+/// The sizes that the rules of one pair and one set of conditions have taken.
+struct TakenSizes {
+  SizeRanges joined;
+  SizeRanges by_first_rule;
+
+  void take(const TunerRule& rule) {
+    std::uint64_t first = rule.min_bytes;
+    std::uint64_t last = rule.max_bytes;
+    std::uint64_t gap = rule.min_bytes;
+    bool is_end_free = true;
+    for (auto met = first_reaching(joined, first); met != joined.end() && met->first <= rule.max_bytes;
+         met = joined.erase(met)) {
+      if (met->first > gap) by_first_rule[gap] = {met->first - 1, rule.line};
+      gap = met->second.last + 1;
+      is_end_free = met->second.last < rule.max_bytes;
+      first = std::min(first, met->first);
+      last = std::max(last, met->second.last);
     }
-    if (furthest->max_bytes < next) break;
-    lines.push_back(furthest->line);
-    next = furthest->max_bytes + 1;
-    if (furthest->max_bytes < rule.max_bytes) continue;
-    constexpr std::size_t most_named = 5;
-    std::sort(lines.begin(), lines.end());
-    Strings named;
-    for (std::size_t k = 0; k < std::min(lines.size(), most_named); ++k) named.push_back(std::to_string(lines[k]));
-    return fmt::format("line{} {}{}", lines.size() > 1 ? "s" : "", join(named, ", "),
-                       lines.size() > most_named ? " and more" : "");
+    if (is_end_free) by_first_rule[gap] = {rule.max_bytes, rule.line};
+    // Ranges that touch are joined too, so that a rule over many of them is settled in one step.
+    if (const auto above = joined.upper_bound(last); above != joined.end() && above->first - 1 == last) {
+      last = above->second.last;
+      joined.erase(above);
+    }
+    if (const auto below = first_reaching(joined, first - 1);
+        first > 0 && below != joined.end() && below->first < first)
+      first = below->first;
+    joined[first] = {last};
   }
-  return {};
+};
+
+using Takers = std::vector<const TakenSizes*>;
+
+/// Of the ranges that hold a size, that of the earliest line.
+std::optional<SizeRange> range_at(const Takers& takers, SizeRanges TakenSizes::*ranges, std::uint64_t size) {
+  std::optional<SizeRange> earliest;
+  for (const TakenSizes* taker : takers) {
+    const auto found = first_reaching(taker->*ranges, size);
+    if (found == (taker->*ranges).end() || found->first > size) continue;
+    if (!earliest || found->second.line < earliest->line) earliest = found->second;
+  }
+  return earliest;
 }
 
-std::optional<TableFinding> shadow_over(const TunerRule& rule, const Rules& live) {
-  Rules all;
-  Rules sure;
-  for (const TunerRule* earlier : live) {
-    if (!overlaps_in_every_shape(*earlier, rule)) continue;
-    if ((possible_pairs(rule.collective, rule.nodes) & pair_of(*earlier)) == 0) continue;
-    all.push_back(earlier);
-    if (!is_always_available(*earlier) && pair_of(*earlier) != pair_of(rule)) continue;
-    sure.push_back(earlier);
-    if (earlier->fits_size(rule.min_bytes) && earlier->fits_size(rule.max_bytes)) break;
+/// "line 3" or "lines 3, 5", if they have taken all the sizes of a rule; else empty.
+std::string covering_lines(const Takers& takers, const TunerRule& rule) {
+  for (std::uint64_t size = rule.min_bytes;;) {
+    const auto range = range_at(takers, &TakenSizes::joined, size);
+    if (!range) return {};
+    if (range->last >= rule.max_bytes) break;
+    size = range->last + 1;
   }
-  if (const std::string lines = covering_lines(sure, rule); !lines.empty())
-    return {{rule.line, "shadowed", true, "the rule is shadowed by " + lines,
-             "the first match wins: move it up, or remove it"}};
-  if (const std::string lines = covering_lines(all, rule); !lines.empty()) {
-    return {{rule.line, "fallback", false,
-             fmt::format("the rule is shadowed by {}, except where the hardware lacks that choice", lines),
-             "move it up, unless it is meant as a fallback"}};
+  constexpr std::size_t most_named = 5;
+  std::set<int> lines;
+  bool is_all = false;
+  for (std::uint64_t size = rule.min_bytes; !is_all && lines.size() < most_named;) {
+    const SizeRange range = *range_at(takers, &TakenSizes::by_first_rule, size);
+    lines.insert(range.line);
+    is_all = range.last >= rule.max_bytes;
+    size = range.last + 1;
   }
-  return std::nullopt;
+  Strings named;
+  for (const int line : lines) named.push_back(std::to_string(line));
+  return fmt::format("line{} {}{}", lines.size() > 1 ? "s" : "", join(named, ", "), is_all ? "" : " and more");
 }
+
+/// The rules so far that can apply, kept so that the time to judge another hardly grows with their number.
+class LiveRules {
+ public:
+  void add(const TunerRule& rule) {
+    taken_[{rule.collective, rule.nodes, rule.ranks, rule.pipe_ops, rule.reg_buff}][pair_of(rule)].take(rule);
+  }
+
+  [[nodiscard]] std::optional<TableFinding> shadow_over(const TunerRule& rule) const {
+    if (const auto lines = covering_lines(before(rule, always_available | pair_of(rule)), rule); !lines.empty()) {
+      return {{rule.line, "shadowed", true, "the rule is shadowed by " + lines,
+               "the first match wins: move it up, or remove it"}};
+    }
+    if (const auto lines = covering_lines(before(rule, possible_pairs(rule.collective, rule.nodes)), rule);
+        !lines.empty()) {
+      return {{rule.line, "fallback", false,
+               fmt::format("the rule is shadowed by {}, except where the hardware lacks that choice", lines),
+               "move it up, unless it is meant as a fallback"}};
+    }
+    return std::nullopt;
+  }
+
+ private:
+  using Conditions = std::array<int, 5>;
+
+  /// Those of these pairs whose conditions hold wherever the rule's do: each is the rule's own, or "any".
+  [[nodiscard]] Takers before(const TunerRule& rule, PairSet pairs) const {
+    std::vector<Conditions> wider{{rule.collective, rule.nodes, rule.ranks, rule.pipe_ops, rule.reg_buff}};
+    for (std::size_t field = 1; field < wider.front().size(); ++field) {
+      if (wider.front()[field] == -1) continue;
+      for (std::size_t i = 0, count = wider.size(); i < count; ++i) {
+        wider.push_back(wider[i]);
+        wider.back()[field] = -1;
+      }
+    }
+    Takers takers;
+    for (const auto& conditions : wider) {
+      const auto found = taken_.find(conditions);
+      if (found == taken_.end()) continue;
+      for (const auto& [pair, sizes] : found->second) {
+        if ((pair & pairs) != 0) takers.push_back(&sizes);
+      }
+    }
+    return takers;
+  }
+
+  std::map<Conditions, std::map<PairSet, TakenSizes>> taken_;
+};
 
 std::optional<TableFinding> own_fault(const TunerRule& rule, const Environment& env) {
   const auto dead = [&](const char* kind, std::string message, std::string hint) {
@@ -93,28 +171,18 @@ std::optional<TableFinding> own_fault(const TunerRule& rule, const Environment& 
   return std::nullopt;
 }
 
-template <class Names>
-Expected<int> read_choice(std::string_view word, const char* what, const Names& names, const Names& spellings) {
-  const int index = std::max(index_of_name(word, names), index_of_name(word, spellings));
-  if (index >= 0 || same_letters(word, "any")) return index;
-  Strings known(names.begin(), names.end());
-  known.emplace_back("any");
-  return fail(fmt::format("unknown {} '{}'", what, excerpt(word, 40)),
-              suggest(word, known, "choose one of " + join(known, ", ")));
-}
-
 }  // namespace
 
 std::vector<TableFinding> lint_table(const std::vector<TunerRule>& rules, const Environment& env) {
   constexpr int most_real_channels = 64;
   std::vector<TableFinding> findings;
-  std::array<Rules, nccl::collectives> live;
+  LiveRules live;
   for (const auto& rule : rules) {
     auto finding = own_fault(rule, env);
-    if (!finding) finding = shadow_over(rule, live[rule.collective]);
+    if (!finding) finding = live.shadow_over(rule);
     if (finding) findings.push_back(*finding);
     if (finding && finding->is_dead) continue;
-    live[rule.collective].push_back(&rule);
+    live.add(rule);
     if (rule.reg_buff != -1) {
       findings.push_back({rule.line, "registration", false,
                           "the rule depends on regBuff, which each rank knows only of itself",
@@ -126,34 +194,6 @@ std::vector<TableFinding> lint_table(const std::vector<TunerRule>& rules, const 
     }
   }
   return findings;
-}
-
-PairSet pairs_allowed(const std::string& algorithms, const std::string& protocols, int collective) {
-  return algorithm_filter(algorithms.c_str()).allowed[collective] &
-         protocol_filter(protocols.c_str()).allowed[collective];
-}
-
-std::string pair_text(int algorithm, int protocol) {
-  return fmt::format("{}/{}", nccl::algorithm_names[algorithm], nccl::protocol_names[protocol]);
-}
-
-std::string pairs_text(PairSet pairs) {
-  Strings names;
-  for (int cell = 0; cell < nccl::pair_count; ++cell) {
-    if ((pairs >> cell & 1) != 0) names.push_back(pair_text(cell / nccl::protocols, cell % nccl::protocols));
-  }
-  return join(names, ", ");
-}
-
-Expected<PairSet> parse_pairs(std::string_view text) {
-  const auto halves = split(text, '/');
-  if (halves.size() != 2)
-    return fail(fmt::format("'{}' is not ALGORITHM/PROTOCOL", excerpt(text, 40)),
-                "write ring/simple or any/ll, for example");
-  SHUNTER_TRY(const int algorithm, read_choice(halves[0], "algorithm", nccl::algorithm_names, nccl::algorithm_words));
-  SHUNTER_TRY(const int protocol, read_choice(halves[1], "protocol", nccl::protocol_names, nccl::protocol_words));
-  return pairs_allowed(algorithm < 0 ? "" : nccl::algorithm_words[algorithm],
-                       protocol < 0 ? "" : nccl::protocol_words[protocol], 0);
 }
 
 }  // namespace shunter

@@ -1,6 +1,7 @@
 #include "tune/measurements.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <set>
 
@@ -55,6 +56,11 @@ void set_shape(std::vector<SweepRow>& rows, const std::vector<SweepDevice>& devi
   }
 }
 
+tl::unexpected<Error> too_many_rows(std::string place) {
+  return fail(fmt::format("the file has more rows than the limit of {}", most_sweep_rows),
+              "split it into several files", std::move(place));
+}
+
 Expected<SweepFile> parse_sweep(std::string_view text, const std::string& path, const std::string& collective) {
   SweepFile file;
   if (is_json(text)) {
@@ -62,7 +68,7 @@ Expected<SweepFile> parse_sweep(std::string_view text, const std::string& path, 
   } else if (is_sweep_csv(text)) {
     SHUNTER_CHECK(read_csv_layout(text, path, file));
   } else {
-    read_text_layout(text, path, collective, file);
+    SHUNTER_CHECK(read_text_layout(text, path, collective, file));
   }
   if (file.tests.empty()) {
     return fail("no measurements were found",
@@ -80,7 +86,12 @@ Expected<SweepFile> parse_sweep(std::string_view text, const std::string& path, 
 }
 
 Expected<SweepFile> read_sweep(const std::string& path, const std::string& collective) {
-  SHUNTER_TRY(const std::string text, read_text_file(path, most_sweep_bytes));
+  // A file tells its size at once; a pipe or a device must be read up to the limit to find that it never ends.
+  constexpr std::size_t most_file_bytes = std::size_t{256} << 20;
+  constexpr std::size_t most_stream_bytes = std::size_t{32} << 20;
+  std::error_code unreadable;
+  const bool is_file = std::filesystem::is_regular_file(path, unreadable);
+  SHUNTER_TRY(const std::string text, read_text_file(path, is_file ? most_file_bytes : most_stream_bytes));
   return parse_sweep(text, path, collective);
 }
 

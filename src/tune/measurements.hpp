@@ -40,8 +40,6 @@ struct SweepFile {
   Strings warnings;
 };
 
-inline constexpr std::size_t most_sweep_bytes = std::size_t{512} << 20;
-
 /// Text, JSON or CSV, told apart by their content. `collective` is for tests that do not name theirs, and may be empty.
 Expected<SweepFile> parse_sweep(std::string_view text, const std::string& path, const std::string& collective);
 Expected<SweepFile> read_sweep(const std::string& path, const std::string& collective);

@@ -43,19 +43,30 @@ std::span<const T> window(const std::vector<T>& items, std::size_t centre, std::
   return std::span(items).subspan(std::min(centre - std::min(centre, width / 2), items.size() - width), width);
 }
 
+double count_above(const std::vector<double>& sorted, double least) {
+  return static_cast<double>(sorted.end() - std::upper_bound(sorted.begin(), sorted.end(), least));
+}
+
 /// One setting's repeats at every size.
 class Repeats {
  public:
-  void add(const SizeTimes& times) {
-    std::vector<double> logs;
-    for (const double time : times.us) logs.push_back(std::log(time));
-    centres_.push_back(mean(logs));
-    for (double& each : logs) each -= centres_.back();
-    if (!residuals_.empty() && residuals_.back().size() == logs.size()) {
-      const double lengths = std::sqrt(dot(logs, logs) * dot(residuals_.back(), residuals_.back()));
-      if (lengths > 0) correlations_.push_back(dot(logs, residuals_.back()) / lengths);
+  Repeats(const std::vector<ComparedSize>& sizes, const SizeTimes* ComparedSize::*setting) {
+    std::vector<double> correlations;
+    for (const auto& size : sizes) {
+      std::vector<double> logs;
+      for (const double time : (size.*setting)->us) logs.push_back(std::log(time));
+      centres_.push_back(mean(logs));
+      for (double& each : logs) each -= centres_.back();
+      const double fastest = *std::min_element(logs.begin(), logs.end());
+      for (const double each : logs) slowdowns_.push_back(each - fastest);
+      if (!residuals_.empty() && residuals_.back().size() == logs.size()) {
+        const double lengths = std::sqrt(dot(logs, logs) * dot(residuals_.back(), residuals_.back()));
+        if (lengths > 0) correlations.push_back(dot(logs, residuals_.back()) / lengths);
+      }
+      residuals_.push_back(std::move(logs));
     }
-    residuals_.push_back(std::move(logs));
+    if (!correlations.empty()) correlation_ = std::max(mean(correlations), 0.0);
+    std::sort(slowdowns_.begin(), slowdowns_.end());
   }
 
   [[nodiscard]] double centre(std::size_t i) const { return centres_[i]; }
@@ -78,22 +89,15 @@ class Repeats {
       squares += dot(residuals, residuals);
       freedom += static_cast<double>(residuals.size() - 1);
     }
-    const double shared = correlations_.empty() ? 0 : std::max(mean(correlations_), 0.0);
     const Spread alone = own(i);
     return {std::max(alone.variance, squares / freedom / static_cast<double>(residuals_[i].size())),
-            std::max(alone.freedom, freedom / (1 + static_cast<double>(near.size() - 1) * shared))};
+            std::max(alone.freedom, freedom / (1 + static_cast<double>(near.size() - 1) * correlation_))};
   }
 
   /// The chance that every repeat at one size was slowed by this much, going by how often a single one was.
   [[nodiscard]] double chance_of_stalls(std::size_t i, double slowdown) const {
-    double stalls = 0;
-    double count = 0;
-    for (const auto& residuals : residuals_) {
-      const double fastest = *std::min_element(residuals.begin(), residuals.end());
-      for (const double each : residuals) stalls += each - fastest > slowdown ? 1 : 0;
-      count += static_cast<double>(residuals.size());
-    }
-    return std::pow(std::max(stalls / count, least_stall_rate), static_cast<double>(residuals_[i].size()));
+    const double rate = count_above(slowdowns_, slowdown) / static_cast<double>(slowdowns_.size());
+    return std::pow(std::max(rate, least_stall_rate), static_cast<double>(residuals_[i].size()));
   }
 
  private:
@@ -103,7 +107,8 @@ class Repeats {
 
   std::vector<double> centres_;
   std::vector<std::vector<double>> residuals_;
-  std::vector<double> correlations_;  ///< of each size's residuals with those of the next
+  std::vector<double> slowdowns_;  ///< of every repeat against the fastest at its size, sorted
+  double correlation_ = 0;         ///< of a size's residuals with those of the next
 };
 
 /// With no repeats, noise shows as roughness: a real gain is level between a few steps, or bends slowly, as where one
@@ -172,14 +177,15 @@ double variance_between_halves(const ComparedSize& size, double gain) {
   return baseline > 0 && candidate > 0 ? std::pow(std::max(gain - std::log(baseline / candidate), 0.0), 2) / 2 : 0;
 }
 
-/// With no repeats, a stall shows as a size that stands out from both of its neighbours.
-double chance_of_spike(const std::vector<double>& gains, double height) {
-  double spikes = 0;
+/// With no repeats, a stall shows as a size that stands out from both of its neighbours. These are by how much, sorted.
+std::vector<double> spike_heights(const std::vector<double>& gains) {
+  std::vector<double> heights;
   for (std::size_t i = 1; i + 1 < gains.size(); ++i) {
     const auto [lower, upper] = std::minmax(gains[i - 1], gains[i + 1]);
-    spikes += gains[i] - upper > height || lower - gains[i] > height ? 1 : 0;
+    heights.push_back(std::max(gains[i] - upper, lower - gains[i]));
   }
-  return std::max(spikes / static_cast<double>(gains.size()), least_stall_rate_of_one_run);
+  std::sort(heights.begin(), heights.end());
+  return heights;
 }
 
 struct Evidence {
@@ -199,14 +205,11 @@ bool is_established(std::span<const Evidence> stretch, std::size_t sizes) {
 }  // namespace
 
 std::vector<SizeVerdict> find_wins(const std::vector<ComparedSize>& sizes, std::size_t comparisons, double min_gain) {
-  Repeats baseline;
-  Repeats candidate;
-  std::vector<double> gains;
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
-    baseline.add(*sizes[i].baseline);
-    candidate.add(*sizes[i].candidate);
-    gains.push_back(baseline.centre(i) - candidate.centre(i));
-  }
+  const Repeats baseline(sizes, &ComparedSize::baseline);
+  const Repeats candidate(sizes, &ComparedSize::candidate);
+  std::vector<double> gains(sizes.size());
+  for (std::size_t i = 0; i < sizes.size(); ++i) gains[i] = baseline.centre(i) - candidate.centre(i);
+  const std::vector<double> spikes = spike_heights(gains);
   const Roughness roughness(gains);
   Threshold strict(chance_of_any_false_win / static_cast<double>(std::max<std::size_t>(comparisons, 1)));
   Threshold ordinary(chance_of_false_spread);
@@ -228,8 +231,10 @@ std::vector<SizeVerdict> find_wins(const std::vector<ComparedSize>& sizes, std::
     if (!is_repeated && !ordinary.is_passed(gains[i], least)) continue;
     evidence[i].is_ordinary = ordinary.is_passed(gains[i], own) || ordinary.is_passed(gains[i], cautious);
     if (!strict.is_passed(gains[i], cautious) || !strict.is_passed(gains[i], least)) continue;
-    evidence[i].chance_of_stalls = baseline.is_repeated(i) ? baseline.chance_of_stalls(i, gains[i] * 2 / 3)
-                                                           : chance_of_spike(gains, gains[i] * 2 / 3);
+    const double slowdown = gains[i] * 2 / 3;
+    const double spike_rate = count_above(spikes, slowdown) / static_cast<double>(gains.size());
+    evidence[i].chance_of_stalls = baseline.is_repeated(i) ? baseline.chance_of_stalls(i, slowdown)
+                                                           : std::max(spike_rate, least_stall_rate_of_one_run);
   }
 
   for (std::size_t begin = 0, end = 1; begin < sizes.size(); begin = end++) {

@@ -43,7 +43,7 @@ Expected<std::uint64_t> size_in(const Fields& fields, std::string_view name) {
 Expected<double> amount_in(const Fields& fields, std::string_view name) {
   const auto amount = parse_double(fields(name));
   if (amount && std::isfinite(*amount) && *amount >= 0) return *amount;
-  return bad_field(fields, name, "write a number such as 12.5");
+  return bad_field(fields, name, "write a number with a decimal point, such as 12.5");
 }
 
 /// -1 if it is absent.
@@ -82,7 +82,11 @@ Expected<void> add_half(const Fields& fields, SweepTest& test, bool& awaits_in_p
   row.ranks = processes > 0 ? processes * std::max(gpus_each, 1) : gpus;
   if (gpus > 0 && processes < 0) row.nodes = 1;
   row.data = data_of(fields);
-  if (parse_double(fields("wrong")).value_or(0) > 0) test.fault = has_wrong_results;
+  if (const std::string wrong = lower(fields("wrong")); !wrong.empty() && wrong != "n/a") {
+    const auto count = parse_double(wrong);
+    if (!count) return bad_field(fields, "wrong", "write the count of wrong results, or N/A");
+    if (*count > 0) test.fault = has_wrong_results;
+  }
   if (in_place == 1 && awaits_in_place && test.rows.back().bytes == row.bytes) {
     test.rows.back().in_place_us = row.time_us;
   } else {
@@ -111,11 +115,12 @@ Expected<void> add_optimiser_row(const Fields& fields, SweepTest& test) {
   SHUNTER_TRY(row.reg_buff, count_in(fields, "regbuff", 0, 1));
   row.algorithm = lower(fields("algorithm"));
   row.protocol = lower(fields("protocol"));
-  const Strings algorithms{"default", "tree", "ring", "collnet_direct", "collnet_chain", "nvls", "nvls_tree", "pat"};
-  const Strings protocols{"default", "ll", "ll128", "simple"};
+  static const Strings algorithms{"default",       "tree", "ring",      "collnet_direct",
+                                  "collnet_chain", "nvls", "nvls_tree", "pat"};
+  static const Strings protocols{"default", "ll", "ll128", "simple"};
   for (const auto& [name, known] : {std::pair{"algorithm", &algorithms}, {"protocol", &protocols}}) {
     const std::string value = lower(fields(name));
-    if (value.empty() || std::find(known->begin(), known->end(), value) != known->end()) continue;
+    if (value.empty() || is_among(value, *known)) continue;
     return bad_field(fields, name, suggest(value, *known, "choose one of " + join(*known, ", ")).c_str());
   }
   test.rows.push_back(std::move(row));
@@ -172,15 +177,20 @@ Expected<void> read_report(const Json& report, const std::string& given_collecti
   return {};
 }
 
-/// One document, or one on each line. None if the text breaks off.
-std::optional<std::vector<Json>> records_in(std::string_view text) {
-  if (auto whole = Json::parse(text)) return whole->kind() == Json::Kind::array ? whole->items() : std::vector{*whole};
-  std::vector<Json> records;
+/// An array of what the text holds: one document, an array of them, or one on each line.
+Expected<Json> records_in(std::string_view text) {
+  auto whole = Json::parse(text);
+  if (whole && whole->kind() == Json::Kind::array) return whole;
+  Json records = Json::array();
+  if (whole) {
+    records.push(std::move(*whole));
+    return records;
+  }
   for (const auto line : split(text, '\n')) {
     if (trim(line).empty()) continue;
     auto record = Json::parse(line);
-    if (!record) return std::nullopt;
-    records.push_back(std::move(*record));
+    if (!record) return whole;
+    records.push(std::move(*record));
   }
   return records;
 }
@@ -189,12 +199,17 @@ std::optional<std::vector<Json>> records_in(std::string_view text) {
 
 Expected<void> read_json_layout(std::string_view text, const std::string& path, const std::string& collective,
                                 SweepFile& file) {
+  constexpr std::size_t most_json_bytes = std::size_t{16} << 20;
+  if (text.size() > most_json_bytes) {
+    return fail(fmt::format("the JSON is larger than the limit of {}", format_bytes(most_json_bytes)),
+                "split it into several files", path);
+  }
   const auto records = records_in(text);
   SweepTest halves{path};
-  if (!records) halves.fault = "it is not whole JSON, and may have been cut off";
+  if (!records) halves.fault = records.error().message;
   bool awaits_in_place = false;
-  for (std::size_t i = 0; records && i < records->size(); ++i) {
-    const Json& record = (*records)[i];
+  for (std::size_t i = 0; records && i < records->items().size(); ++i) {
+    const Json& record = records->items()[i];
     const bool is_report = !record["results"].is_null() || !record["args"].is_null();
     if (!is_report && record["size"].is_null() && i == 0) return {};
     if (is_report) file.tests.push_back({path});
@@ -215,18 +230,22 @@ bool is_sweep_csv(std::string_view text) {
 
 Expected<void> read_csv_layout(std::string_view text, const std::string& path, SweepFile& file) {
   CsvReader csv(text, "collective");
-  const Fields fields = [&csv](std::string_view name) { return std::string(csv[name]); };
+  const Fields fields = [&csv](std::string_view name) { return csv.with_decimal_point(name); };
+  const auto place = [&] { return fmt::format("{}:{}", path, csv.line()); };
   SweepTest test{path};
   for (bool awaits_in_place = false; csv.next();) {
     if (!csv.is_whole() && csv.is_unended()) {
       test.fault = "it was cut off inside its last row";
       break;
     }
-    Expected<void> added = fail(fmt::format("the row does not have the header's {} cells", csv.header().size()),
-                                "write numbers with a decimal point, and no separators inside them");
-    if (csv.is_whole())
-      added = csv.has("size_bytes") ? add_optimiser_row(fields, test) : add_half(fields, test, awaits_in_place);
-    if (!added) return fail(added.error().message, added.error().hint, fmt::format("{}:{}", path, csv.line()));
+    if (!csv.is_whole()) {
+      return fail(fmt::format("the row does not have the header's {} cells", csv.header().size()),
+                  "write numbers with a decimal point, and no separators inside them", place());
+    }
+    const auto added =
+        csv.has("size_bytes") ? add_optimiser_row(fields, test) : add_half(fields, test, awaits_in_place);
+    if (!added) return fail(added.error().message, added.error().hint, place());
+    if (test.rows.size() > most_sweep_rows) return too_many_rows(place());
   }
   file.tests.push_back(std::move(test));
   return {};

@@ -1,20 +1,21 @@
 #include "tune/requests.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <set>
 
 #include "base/files.hpp"
 #include "plugin/digest.hpp"
+#include "plugin/lookup.hpp"
 #include "plugin/scan.hpp"
 #include "tune/csv.hpp"
 
 namespace shunter {
 namespace {
 
-constexpr std::size_t most_recording_bytes = std::size_t{64} << 20;
+constexpr std::size_t most_recording_bytes = std::size_t{16} << 20;
+constexpr std::uint64_t most_calls = 1'000'000'000'000;  // in one row, so that sums of them fit
 constexpr std::string_view key_column = "num_bytes";
 
 class RequestSums {
@@ -45,14 +46,14 @@ Expected<RecordedRequest> request_in(const CsvReader& csv) {
   if (!csv.is_whole())
     return fail(fmt::format("the row does not have the header's {} cells", csv.header().size()), "mend or remove it");
   RecordedRequest request{lower(csv["collective"])};
-  const Strings names(nccl::collective_names.begin(), nccl::collective_names.end());
+  static const Strings names(nccl::collective_names.begin(), nccl::collective_names.end());
   if (index_of_name(request.collective, names) < 0 && !parse_int(request.collective) &&
       request.collective != "dropped" && request.collective != "unknown")
     return bad("collective", suggest(request.collective, names, "choose one of " + join(names, ", ")));
   const auto bytes = parse_size(csv[key_column]);
   const auto calls = csv.has("count") ? parse_uint64(csv["count"]) : 1;
   if (!bytes) return bad(key_column);
-  if (!calls) return bad("count");
+  if (!calls || *calls > most_calls) return bad("count", fmt::format("write a whole number up to {}", most_calls));
   request.bytes = *bytes;
   request.calls = *calls;
   for (const auto& [column, value] : {std::pair{"nnodes", &request.nodes},
@@ -75,9 +76,7 @@ Expected<void> add_file(const std::string& path, RequestSums& sums, Recording& r
     return fail("this is not a recording", "its header must start with collective,num_bytes,nNodes,nRanks", path);
   ++recording.files;
   const std::string no_counts = "a recording has no counts, so each of its rows counts as one call";
-  if (!csv.has("count") &&
-      std::find(recording.warnings.begin(), recording.warnings.end(), no_counts) == recording.warnings.end())
-    recording.warnings.push_back(no_counts);
+  if (!csv.has("count") && !is_among(no_counts, recording.warnings)) recording.warnings.push_back(no_counts);
   while (csv.next()) {
     const auto request = request_in(csv);
     const std::string place = request && request->collective != "dropped" ? "" : fmt::format("{}:{}", path, csv.line());
@@ -94,11 +93,6 @@ Expected<void> add_file(const std::string& path, RequestSums& sums, Recording& r
   return {};
 }
 
-bool is_plain_file(const std::string& path) {
-  struct stat status {};
-  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
-}
-
 /// A folder may hold logs and tables too, and the empty file of a process that was killed at once.
 Expected<bool> starts_as_recording(const std::string& path) {
   SHUNTER_TRY(const Fd file, open_to_read(path));
@@ -112,7 +106,8 @@ Expected<Strings> recordings_in(const std::string& folder) {
   Strings paths;
   for (const auto& name : list_directory(folder)) {
     std::string path = fmt::format("{}/{}", folder, name);
-    if (name.starts_with('.') || !is_plain_file(path)) continue;
+    if (std::error_code unreadable; name.starts_with('.') || !std::filesystem::is_regular_file(path, unreadable))
+      continue;
     SHUNTER_TRY(const bool is_recording, starts_as_recording(path));
     if (is_recording) paths.push_back(std::move(path));
   }
@@ -120,12 +115,6 @@ Expected<Strings> recordings_in(const std::string& folder) {
   return fail("the folder holds no recording",
               fmt::format("run the job with record = true under [tuner], or with {}=TRUE", tuner_record_variable),
               folder);
-}
-
-bool matches(const TunerRule& rule, const RecordedRequest& request) {
-  return rule.fits_size(request.bytes) && rule.fits_shape(request.nodes, request.ranks) &&
-         rule.fits_call(request.pipe_ops, request.reg_buff > 0 ? 1 : 0) &&
-         request.collective == nccl::collective_names[rule.collective];
 }
 
 }  // namespace
@@ -152,14 +141,21 @@ Expected<Recording> read_recording(const Strings& paths) {
 }
 
 void predict_rules(Recording& recording, const std::vector<TunerRule>& rules) {
+  std::map<std::pair<int, int>, std::vector<RecordedRequest>> by_shape;
+  for (auto& request : recording.requests) by_shape[{request.nodes, request.ranks}].push_back(std::move(request));
   RequestSums sums;
-  for (auto& request : recording.requests) {
-    const auto rule = std::find_if(rules.begin(), rules.end(), [&](const TunerRule& each) {
-      return matches(each, request) &&
-             (possible_pairs(each.collective, request.nodes) & pair_bit(each.algorithm, each.protocol)) != 0;
-    });
-    request.rule_line = rule == rules.end() ? 0 : rule->line;
-    sums.add(request);
+  const auto lookup = std::make_unique<RuleLookup>();
+  for (auto& [shape, requests] : by_shape) {
+    if (!lookup->build(rules, shape.first, shape.second)) throw std::bad_alloc();
+    for (auto& request : requests) {
+      const int collective = index_of_name(request.collective, nccl::collective_names);
+      const TunerRule* rule = lookup->find(collective, request.bytes, [&](const TunerRule& each) {
+        return each.fits_call(request.pipe_ops, request.reg_buff > 0 ? 1 : 0) &&
+               (possible_pairs(collective, request.nodes) & pair_bit(each.algorithm, each.protocol)) != 0;
+      });
+      request.rule_line = rule == nullptr ? 0 : rule->line;
+      sums.add(request);
+    }
   }
   recording.requests = sums.by_traffic();
 }

@@ -107,6 +107,9 @@ class TextReader {
     open_ = {};
   }
 
+  [[nodiscard]] std::size_t rows() const { return rows_ + file_.tests.size(); }
+  [[nodiscard]] std::string place() const { return fmt::format("{}:{}", path_, line_); }
+
  private:
   struct OpenTest {
     SweepTest test{};
@@ -121,7 +124,7 @@ class TextReader {
 
   void begin(bool ends_the_last) {
     if (ends_the_last) finish(false);
-    if (open_.test.place.empty()) open_.test.place = fmt::format("{}:{}", path_, line_);
+    if (open_.test.place.empty()) open_.test.place = place();
   }
 
   bool read_comment(const Words& line) {
@@ -137,6 +140,7 @@ class TextReader {
       if (parse_int(word_after(line, "agg", 2)).value_or(1) > 1) open_.test.unfit = is_aggregated;
     } else if (starts({"Rank"}) && !word_after(line, "on").empty()) {
       begin(!open_.columns.empty());
+      ++rows_;
       open_.hosts.emplace(word_after(line, "on"));
       open_.devices.push_back({std::string(word_after(line, "Group")), std::string(word_after(line, "on")),
                                std::string(word_after(line, "Pid")),
@@ -250,7 +254,7 @@ class TextReader {
     cells_.clear();
     row.time_us = times[0];
     if (times.size() > 1) row.in_place_us = times[1];
-    if (std::find(open_.columns.begin(), open_.columns.end(), "algo") != open_.columns.end()) {
+    if (is_among("algo", open_.columns)) {
       const auto name = std::find_if(rest.begin(), rest.end(), [](auto word) { return !is_digit(word[0]); });
       if (rest.end() - name >= 3 && name[0] != "N/A" && name[1] != "N/A" && !contains(name[0], ":")) {
         row.algorithm = lower(name[0]);
@@ -258,6 +262,7 @@ class TextReader {
       }
     }
     open_.test.rows.push_back(std::move(row));
+    ++rows_;
   }
 
   void drop_broken_row() {
@@ -288,20 +293,24 @@ class TextReader {
   OpenTest open_;
   Strings cells_;          ///< of a row that is not yet whole
   std::string mentioned_;  ///< the test in a command line that the log shows
+  std::size_t rows_ = 0;
   int line_ = 0;
   int row_line_ = 0;
 };
 
 }  // namespace
 
-void read_text_layout(std::string_view text, const std::string& path, const std::string& collective, SweepFile& file) {
+Expected<void> read_text_layout(std::string_view text, const std::string& path, const std::string& collective,
+                                SweepFile& file) {
   TextReader reader(path, collective, file);
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find('\n'));
     reader.read_line(line);
+    if (reader.rows() > most_sweep_rows) return too_many_rows(reader.place());
     text.remove_prefix(std::min(line.size() + 1, text.size()));
   }
   reader.finish(false);
+  return {};
 }
 
 }  // namespace shunter

@@ -1,7 +1,9 @@
 import os
 from pathlib import Path
 
-from harness import shunter, shunter_json
+import pytest
+
+from harness import SHUNTER, call, shunter, shunter_json
 
 REUSE = "reuse_grad_buf_for_mxfp8_param_ag"
 OVERRIDES = f"""\
@@ -64,7 +66,51 @@ def test_what_is_no_configuration_is_exit_2():
         assert cause in shunter("check", "a.yaml", status=2).stderr
 
 
-def test_heads_and_query_groups_alone_are_enough_to_check_them():
-    Path("heads.yaml").write_text("model: {num_attention_heads: 32, num_query_groups: 5}")
-    (problem,) = shunter_json("check", "heads.yaml", status=1)["problems"]
-    assert problem["rule"] == "attention.heads-per-group"
+@pytest.mark.parametrize(
+    ("model", "errors"),
+    [
+        ("num_attention_heads: 32, num_query_groups: 5", ["attention.heads-per-group"]),
+        ("num_attention_heads: 32, num_query_groups: 5, multi_latent_attention: true", []),
+        ("num_layers_in_first_pipeline_stage: 0", ["stages.first-positive"]),
+        ("moe_single_grouped_bias: true, moe_grouped_gemm: false", ["moe.single-needs-gemm"]),
+        ("bias_activation_fusion: true, add_bias_linear: false", []),  # the recipe's activation may not be GELU
+    ],
+)
+def test_an_absent_feature_counts_as_off_but_no_other_default_is_assumed(model, errors):
+    Path("part.yaml").write_text(f"model: {{{model}}}")
+    problems = shunter_json("check", "part.yaml", status=1 if errors else 0)["problems"]
+    assert [problem["rule"] for problem in problems] == errors
+
+
+def test_a_models_own_keys_do_not_hide_a_later_typo():
+    own = "".join(f"  zzz_own_{number}: 1\n" for number in range(120))
+    Path("a.yaml").write_text(f"model:\n{own}train: {{train_itres: 5}}")
+    report = shunter_json("check", "a.yaml")
+    assert [problem["fix"] for problem in report["problems"]] == ["did you mean 'train_iters'?"]
+    assert any("too many unknown keys: model.zzz_own_100," in note for note in report["notes"])
+
+
+def test_a_file_from_windows_reads_the_same_and_a_decimal_comma_is_named():
+    Path("clean.yaml").write_text(OVERRIDES)
+    Path("windows.yaml").write_bytes(OVERRIDES.replace("\n", " \r\n").encode("utf-8-sig"))
+    assert shunter_json("check", "windows.yaml") == shunter_json("check", "clean.yaml")
+    Path("comma.yaml").write_text("optimizer:\n  lr: 0,001\n")
+    assert "without commas" in shunter_json("check", "comma.yaml", status=1)["problems"][0]["fix"]
+
+
+@pytest.mark.release
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        pytest.param("[" * 200_000, "limit of 32", id="lists"),
+        pytest.param("{a: " * 200_000, "limit of 32", id="maps"),
+        pytest.param(
+            f"_big: {'x' * 900_000}\nmodel:\n" + "".join(f"  _{number}: ${{_big}}\n" for number in range(2000)),
+            "a.yaml:7: with its interpolations expanded",
+            id="interpolations",
+        ),
+    ],
+)
+def test_a_file_past_a_limit_is_refused_in_little_memory(text, cause):
+    Path("a.yaml").write_text(text)
+    assert cause in call("sh", "-c", 'ulimit -v 2000000; "$0" check a.yaml', SHUNTER, status=2).stderr

@@ -105,6 +105,8 @@ def test_rule_files_may_hold_policies_too():
     ("options", "message"),
     [
         ("--world-size 0", "--world-size"),
+        ("--world-size 2000000000", "--world-size"),
+        ("--flags /dev/zero", "limit of 4 MiB"),
         ("--gpu h1000", "did you mean 'h100'?"),
         ("--waive batch.divisble", "did you mean 'batch.divisible'?"),
         ("--suggest", "give --gpu and --world-size"),
@@ -119,6 +121,41 @@ def test_bad_input_is_no_verdict(options, message):
     done = check(options + " --json", status=2)
     assert message in done.stderr
     assert done.stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--swiglu\r"], "carriage return"),
+        (["--normalization", "RMSNorm\r"], "carriage return"),
+        ([" "], "blanks after the backslash"),
+        (["--seed\u00a01"], "no-break space"),
+        (["\u2014swiglu"], "long dash"),
+    ],
+)
+def test_what_an_editor_left_in_a_word_is_named(words, cause):
+    (problem,) = json.loads(shunter("check", "--json", "--", *MODEL, *words, status=1).stdout)["problems"]
+    assert cause in problem["fix"]
+
+
+@pytest.mark.parametrize(
+    ("flag", "value"),
+    [
+        ("--moe-layer-freq", "[1]*2000000000"),
+        pytest.param("--moe-layer-freq", "[" * 100_000, id="deep-pattern"),
+        ("--pipeline-model-parallel-layout", "E(t|)*2000000000L"),
+        pytest.param("--pipeline-model-parallel-layout", "(" * 100_000, id="deep-layout"),
+    ],
+)
+def test_an_enormous_pattern_is_rejected_by_its_flag(flag, value):
+    problems = json.loads(shunter("check", "--json", "--", *MODEL, flag, value, status=1).stdout)["problems"]
+    assert flag in problems[0]["flags"]
+
+
+def test_a_site_rule_replaces_a_coded_check_of_its_id():
+    Path("site.toml").write_text('[[rule]]\nid = "will-not-fit"\nrequire = "args.num_layers < 99"\nbecause = "Ours."')
+    assert [problem["rule"] for problem in check_json("--gpu a100")["problems"]] == ["will-not-fit"]
+    assert check_json("--gpu a100 --rules site.toml")["problems"] == []
 
 
 def test_a_forks_exported_table_decides_the_flags():

@@ -96,6 +96,8 @@ TEST(Presets, AllowWhatLeavesTheModelTheSame) {
 TEST(LayerPatterns, AreWrittenOut) {
   EXPECT_EQ(layer_switches("([0]*2 + [1, 0]*2)"), (std::vector<bool>{false, false, true, false, true, false}));
   EXPECT_EQ(layer_switches(*Json::parse("[0, 1]")), (std::vector<bool>{false, true}));
+  EXPECT_EQ(layer_switches("2*[0]+[1]*(1+1)"), (std::vector<bool>{false, false, true, true}));
+  EXPECT_EQ(layout_stages(*Json::parse(R"([["Embedding", "Decoder"], ["loss"]])")), (Strings{"Et", "L"}));
   EXPECT_EQ(layout_stages("Et*3|(t,t|)*2mL"), (Strings{"Ettt", "tt", "tt", "mL"}));
   for (const auto broken : words("t*99999999999999999999 ((t*9999)*9999)*9999 (t t) t* *"))
     EXPECT_EQ(layout_stages(broken), Strings()) << broken;

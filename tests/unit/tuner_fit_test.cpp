@@ -6,7 +6,7 @@
 #include <numbers>
 
 #include "run/sweep.hpp"
-#include "tune/lint.hpp"
+#include "tune/pair_names.hpp"
 
 namespace shunter {
 namespace {

@@ -5,6 +5,7 @@
 #include "plugin/digest.hpp"
 #include "plugin/lookup.hpp"
 #include "tune/lint.hpp"
+#include "tune/pair_names.hpp"
 
 namespace shunter {
 namespace {
@@ -33,6 +34,7 @@ TEST(TunerTable, NeverGuessesAtABadLine) {
       {"allreduce,0,1,NVLSTree,simple,0,-1,-1", "did you mean 'nvls_tree'?"},
       {"allreduce,0,1,ring,ll182,0,-1,-1", "did you mean 'll128'?"},
       {"allreduce,0,1,*,ll,0,-1,-1", "choose one of tree, ring,"},
+      {"allreduce;0;1;ring;ll;0;-1;-1", "divided by semicolons"},
       {"allreduce,-1,1,ring,ll,0,-1,-1", "min_bytes '-1' is not a size"},
       {"allreduce,0,1MB,ring,ll,0,-1,-1", "max_bytes '1MB' is not a size"},
       {"allreduce,0,1.5M,ring,ll,0,-1,-1", "is not a size"},
@@ -166,6 +168,33 @@ TEST(TunerLint, FindsRulesThatOthersShadow) {
   EXPECT_EQ(findings_of(halves + "allreduce,512,1025K,tree,ll,0,2,16"), "");
   EXPECT_EQ(findings_of(halves + "allgather,512,1K,ring,ll,0,2,16"), "");
   EXPECT_EQ(findings_of("reduce,0,9,ring,ll,0,*,*\nreduce,11,*,ring,ll,0,*,*\nreduce,*,*,ring,ll,0,*,*"), "");
+}
+
+TEST(TunerLint, ARuleIsShadowedExactlyIfItNeverComesFirst) {
+  EXPECT_TRUE(rc::check([] {
+    constexpr int sizes = 12;
+    std::vector<TunerRule> rules(static_cast<std::size_t>(*rc::gen::inRange(1, 25)));
+    std::vector<int> never_first;
+    for (auto rule = rules.begin(); rule != rules.end(); ++rule) {
+      const auto least = *rc::gen::resize(100, rc::gen::inRange<std::uint64_t>(0, sizes));
+      *rule = {.min_bytes = least,
+               .max_bytes = *rc::gen::element(least, least + 1, least + 3, largest_size),
+               .algorithm = nccl::ring,
+               .protocol = *rc::gen::element<int>(nccl::ll, nccl::simple),
+               .ranks = *rc::gen::element(-1, 8),
+               .line = static_cast<int>(rule - rules.begin()) + 1};
+      bool comes_first = false;
+      for (std::uint64_t bytes = least; bytes <= std::min<std::uint64_t>(rule->max_bytes, 2 * sizes); ++bytes) {
+        comes_first = comes_first || std::none_of(rules.begin(), rule, [&](const TunerRule& earlier) {
+                        return earlier.fits_size(bytes) && earlier.fits_shape(-1, rule->ranks);
+                      });
+      }
+      if (!comes_first) never_first.push_back(rule->line);
+    }
+    std::vector<int> shadowed;
+    for (const auto& finding : lint_table(rules, {})) shadowed.push_back(finding.line);
+    RC_ASSERT(shadowed == never_first);
+  }));
 }
 
 TEST(TunerLint, KnowsThatADeadRuleShadowsNothing) {

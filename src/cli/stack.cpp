@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "base/files.hpp"
+#include "base/new_file.hpp"
 #include "cli/inputs.hpp"
 #include "report/stack_text.hpp"
-#include "stack/new_file.hpp"
 #include "stack/parallel.hpp"
 
 namespace shunter {

@@ -53,7 +53,7 @@ Expected<BuildPlan> plan_builds(const Arguments& arguments) {
   }
   const EasyconfigTree tree(std::move(read.files), std::move(classes), arch);
   for (auto& file : plan.files) file = tree.complete(file);
-  plan.files = in_build_order(std::move(plan.files), tree);
+  plan.files = in_build_order(plan.files, tree);
   for (auto& file : plan.files) {
     file.dependencies.clear();  // they point into the tree
     plan.digests.push_back(digests[file.file]);

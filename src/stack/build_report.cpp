@@ -1,11 +1,10 @@
 #include "stack/build_report.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
 
+#include "base/files.hpp"
 #include "bind/secrets.hpp"
-#include "machine/read.hpp"
 
 namespace shunter {
 namespace {
@@ -14,25 +13,6 @@ constexpr int report_format = 1;
 constexpr std::size_t most_report_bytes = std::size_t{4} << 20;
 constexpr auto npos = std::string_view::npos;
 
-constexpr std::array<std::pair<std::string_view, std::string BuildHost::*>, 8> host_fields{{
-    {"name", &BuildHost::name},
-    {"os", &BuildHost::os},
-    {"arch", &BuildHost::arch},
-    {"cpu", &BuildHost::cpu},
-    {"gpus", &BuildHost::gpus},
-    {"driver", &BuildHost::driver},
-    {"python", &BuildHost::python},
-    {"easybuild", &BuildHost::easybuild},
-}};
-
-/// What follows the first `mark`, up to one of the `ends`.
-std::string between(std::string_view text, std::string_view mark, std::string_view ends) {
-  const std::size_t at = text.find(mark);
-  if (at == npos) return "";
-  text.remove_prefix(at + mark.size());
-  return std::string(trim(text.substr(0, text.find_first_of(ends))));
-}
-
 bool sounds_secret(std::string_view name) {
   const auto signs = words("key secret token passw api auth credential private licen");
   return std::any_of(signs.begin(), signs.end(), [&](std::string_view sign) { return contains(lower(name), sign); });
@@ -40,60 +20,9 @@ bool sounds_secret(std::string_view name) {
 
 }  // namespace
 
-std::string BuildHost::line() const {
-  Strings parts{os,
-                arch,
-                cpu,
-                gpus,
-                driver.empty() ? "" : "driver " + driver,
-                python.empty() ? "" : "Python " + python,
-                easybuild.empty() ? "" : "EasyBuild " + easybuild};
-  std::erase(parts, "");
-  return name.empty() ? "no node was reached" : fmt::format("{} - {}", name, join(parts, ", "));
-}
-
 std::size_t BuildReport::successes() const {
   return static_cast<std::size_t>(std::count_if(outcomes.begin(), outcomes.end(),
                                                 [](const BuildOutcome& each) { return each.status == "success"; }));
-}
-
-BuildHost read_build_host(const Sysroot& root) {
-  const Machine machine = read_machine(root);
-  BuildHost host;
-  host.os = replace_all(between(root.read("etc/os-release").value_or(""), "PRETTY_NAME=", "\n"), "\"", "");
-  host.cpu = machine.cpu_model;
-  std::map<std::string, int> models;
-  for (const auto& gpu : machine.gpus)
-    ++models[gpu.model.empty() ? fmt::format("{} GPU", name_of(gpu.vendor)) : gpu.model];
-  Strings kinds;
-  for (const auto& [model, count] : models) kinds.push_back(fmt::format("{} x {}", count, model));
-  host.gpus = join(kinds, " + ");
-  if (machine.gpus.empty()) return host;
-  const Vendor vendor = machine.gpus.front().vendor;
-  const auto* module = vendor == Vendor::nvidia ? "nvidia" : vendor == Vendor::amd ? "amdgpu" : "i915";
-  const auto version = root.read(fmt::format("sys/module/{}/version", module));
-  // A driver that came with the kernel has no version of its own.
-  const auto kernel = vendor != Vendor::nvidia ? root.read("proc/sys/kernel/osrelease") : std::nullopt;
-  host.driver = version ? *version : kernel ? "of Linux " + *kernel : "";
-  return host;
-}
-
-void add_easybuild_facts(std::string_view version_output, std::string_view system_info, BuildHost& host) {
-  host.easybuild = between(version_output, "This is EasyBuild ", " \n");
-  host.python = between(system_info, "Python version: ", " \n");
-  if (host.cpu.empty()) host.cpu = between(system_info, "-> model: ", "\n");
-}
-
-Json to_json(const BuildHost& host) {
-  Json json = Json::object();
-  for (const auto& [key, field] : host_fields) json.set(key, host.*field);
-  return json;
-}
-
-BuildHost build_host_from(const Json& json) {
-  BuildHost host;
-  for (const auto& [key, field] : host_fields) host.*field = json[key].text();
-  return host;
 }
 
 Json to_json(const BuildReport& report) {
@@ -144,19 +73,19 @@ std::vector<BuildReport> merge_build_reports(std::vector<BuildReport> reports) {
     return kind(a) != kind(b) ? kind(a) < kind(b) : a.time < b.time;
   });
   std::vector<BuildReport> merged;
+  std::map<std::string, std::size_t> positions;
   for (auto& report : reports) {
-    if (merged.empty() || kind(merged.back()) != kind(report)) merged.push_back({report.cluster, "", {}});
+    if (merged.empty() || kind(merged.back()) != kind(report)) {
+      merged.push_back({report.cluster, "", {}});
+      positions.clear();
+    }
     BuildReport& into = merged.back();
     into.time = report.time;
     into.host = report.host;
     for (auto& outcome : report.outcomes) {
-      const auto same = std::find_if(into.outcomes.begin(), into.outcomes.end(),
-                                     [&](const BuildOutcome& each) { return each.file == outcome.file; });
-      if (same == into.outcomes.end()) {
-        into.outcomes.push_back(std::move(outcome));
-      } else if (outcome.status != "not built" || outcome.digest != same->digest) {
-        *same = std::move(outcome);
-      }
+      const auto [position, is_new] = positions.try_emplace(outcome.file, into.outcomes.size());
+      BuildOutcome& kept = is_new ? into.outcomes.emplace_back() : into.outcomes[position->second];
+      if (is_new || outcome.status != "not built" || outcome.digest != kept.digest) kept = std::move(outcome);
     }
   }
   return merged;

@@ -10,28 +10,13 @@
 namespace shunter {
 namespace {
 
+/// eb --extended-dry-run goes on to report a success.
+constexpr std::string_view dry_run_mark = " DRY RUN using ";
+constexpr std::string_view failure_mark = "FAILED: Installation ended unsuccessfully";
+
 /// A TOML string in which nothing is read as a name.
 std::string job_string(std::string_view text) {
   return replace_all(trim(Json(replace_all(text, "${", "$${")).line()), "\x7f", "\\u007f");
-}
-
-/// The file names of all that a build needs, however far down.
-std::set<std::string> needed_by(const Easyconfig& build, const EasyconfigTree& tree) {
-  std::set<std::string> names;
-  for (std::vector<const Easyconfig*> open{&build}; !open.empty();) {
-    const Easyconfig& file = *open.back();
-    open.pop_back();
-    const auto visit = [&](const Easyconfig* each) {
-      if (each != nullptr && names.insert(each->file_name()).second) open.push_back(each);
-    };
-    visit(tree.find(file.toolchain));
-    for (const auto& each : file.dependencies) {
-      visit(each.file);
-      // Where the trees do not tell its toolchain, any will do.
-      if (each.file == nullptr) names.insert(fmt::format("{}/{}", each.name, each.version));
-    }
-  }
-  return names;
 }
 
 std::string without_colour(std::string_view line) {
@@ -45,28 +30,45 @@ std::string without_colour(std::string_view line) {
   return plain;
 }
 
+/// "...: REASON (took 3 secs)". EasyBuild 4 has " (build directory: PATH)" before the colon.
+std::string failure_reason(std::string_view rest) {
+  const std::size_t colon = rest.find(": ", rest.starts_with(" (") ? rest.find("): ") : 0);
+  if (colon == std::string_view::npos) return "";
+  rest.remove_prefix(colon + 2);
+  return std::string(trim(rest.substr(0, rest.rfind(" (took "))));
+}
+
 }  // namespace
 
-std::vector<Easyconfig> in_build_order(std::vector<Easyconfig> files, const EasyconfigTree& tree) {
-  std::vector<std::set<std::string>> needs;
-  needs.reserve(files.size());
-  for (const auto& file : files) needs.push_back(needed_by(file, tree));
-  std::vector<std::size_t> order;
-  std::vector<bool> seen(files.size());
-  const auto visit = [&](const auto& self, std::size_t index) -> void {
-    if (seen[index]) return;
-    seen[index] = true;
-    for (std::size_t i = 0; i < files.size(); ++i) {
-      if (needs[index].contains(files[i].file_name()) ||
-          needs[index].contains(fmt::format("{}/{}", files[i].name, files[i].version)))
-        self(self, i);
-    }
-    order.push_back(index);
-  };
-  for (std::size_t i = 0; i < files.size(); ++i) visit(visit, i);
+std::vector<Easyconfig> in_build_order(const std::vector<Easyconfig>& files, const EasyconfigTree& tree) {
+  std::map<std::string, std::size_t> by_file;
+  std::multimap<std::pair<std::string, std::string>, const Easyconfig*> by_version;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    by_file[files[i].file_name()] = i;
+    by_version.emplace(std::pair(files[i].name, files[i].version), &files[i]);
+  }
+  // Depth first, through the trees too. A file comes up twice: before what it needs, and after.
+  std::vector<std::pair<const Easyconfig*, bool>> open;
+  for (auto each = files.rbegin(); each != files.rend(); ++each) open.emplace_back(&*each, false);
+  std::set<std::string> seen;
   std::vector<Easyconfig> sorted;
-  sorted.reserve(files.size());
-  for (const std::size_t index : order) sorted.push_back(std::move(files[index]));
+  while (!open.empty()) {
+    const auto [file, is_ready] = open.back();
+    open.pop_back();
+    if (file == nullptr) continue;
+    const auto given = by_file.find(file->file_name());
+    if (is_ready && given != by_file.end()) sorted.push_back(files[given->second]);
+    if (is_ready || !seen.insert(file->file_name()).second) continue;
+    open.emplace_back(file, true);
+    open.emplace_back(tree.find(file->toolchain), false);
+    for (const auto& each : file->dependencies) {
+      open.emplace_back(each.file, false);
+      if (each.file != nullptr) continue;
+      // Where the trees do not tell its toolchain, any will do.
+      const auto [first, last] = by_version.equal_range({each.name, each.version});
+      for (auto same = first; same != last; ++same) open.emplace_back(same->second, false);
+    }
+  }
   return sorted;
 }
 
@@ -76,9 +78,11 @@ std::string build_job_text(const std::string& name, const std::string& shunter_p
   return fmt::format(
       "name = {}\ncommand = [{}]\n"
       "launch.launcher = \"none\"\nresources.nodes = 1\nresources.ranks_per_node = 1\n"
-      "container.engine = \"none\"\n"  // a site's image is for its jobs
-      "sanity.expect = ['COMPLETED: Installation ended successfully']\n",
-      job_string(name), join(command, ", "));
+      "container.engine = \"none\"\n"                // a site's image is for its jobs
+      "env.EASYBUILD_OUTPUT_STYLE = \"no_color\"\n"  // with Rich installed, eb would break its lines at column 80
+      "sanity.expect = ['COMPLETED: Installation ended successfully']\n"
+      "sanity.forbid = ['{}']\n",
+      job_string(name), join(command, ", "), dry_run_mark);
 }
 
 EasybuildOutput read_easybuild_output(std::string_view text) {
@@ -90,7 +94,9 @@ EasybuildOutput read_easybuild_output(std::string_view text) {
     };
     if (contains(line, "No easyconfigs left to be built")) output.was_installed = true;
     if (contains(line, ">> generating module file @ ")) output.module_file = after("file @ ");
-    if (contains(line, "FAILED: Installation ended unsuccessfully: ")) output.error = after("unsuccessfully: ");
+    if (contains(line, dry_run_mark)) output.error = "eb made only a dry run";
+    if (const auto at = line.find(failure_mark); at != std::string::npos)
+      output.error = failure_reason(std::string_view(line).substr(at + failure_mark.size()));
     if (output.error.empty() && contains(line, "ERROR: ")) output.error = after("ERROR: ");
   }
   return output;

@@ -7,7 +7,7 @@
 namespace shunter {
 
 /// Each file after those of the others that it needs, so that every build is that file's own.
-std::vector<Easyconfig> in_build_order(std::vector<Easyconfig> files, const EasyconfigTree& tree);
+std::vector<Easyconfig> in_build_order(const std::vector<Easyconfig>& files, const EasyconfigTree& tree);
 
 /// The job file that runs a build once, and records its node in host.json of the run folder.
 std::string build_job_text(const std::string& name, const std::string& shunter_path, const Strings& eb_command);

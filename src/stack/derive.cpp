@@ -16,13 +16,6 @@ Strings list_names(bool is_build_only) {
   return is_build_only ? Strings{"builddependencies", "build_deps"} : Strings{"dependencies", "deps"};
 }
 
-const StackDependency* listed(const Easyconfig& config, const StackDependency& model) {
-  const auto found = std::find_if(config.dependencies.begin(), config.dependencies.end(), [&](const auto& each) {
-    return each.name == model.name && each.is_build_only == model.is_build_only;
-  });
-  return found != config.dependencies.end() ? &*found : nullptr;
-}
-
 std::string toolchain_source(const Toolchain& toolchain, std::string_view form) {
   if (toolchain.is_system()) return "SYSTEM";
   return fmt::format(fmt::runtime(form), python_literal(toolchain.name), python_literal(toolchain.version));
@@ -85,7 +78,7 @@ class Rewriter {
       notes_.changes.push_back(fmt::format("{} {}: removed", old.name, old.version));
     }
     for (const auto& each : wanted) {
-      if (listed(draft_.config(), *each.model) != nullptr) continue;
+      if (draft_.config().listed(*each.model) != nullptr) continue;
       const Strings names = list_names(each.model->is_build_only);
       const std::string& name = draft_.writers(names[1]).empty() ? names[0] : names[1];
       if (draft_.writers(name).empty()) draft_.set(name, "[]");
@@ -97,7 +90,7 @@ class Rewriter {
   }
 
   [[nodiscard]] const StackDependency& current(const WantedDependency& wanted) const {
-    if (const StackDependency* found = listed(draft_.config(), *wanted.model)) return *found;
+    if (const StackDependency* found = draft_.config().listed(*wanted.model)) return *found;
     throw PythonFault{fmt::format("its dependency on {} was lost", wanted.model->name)};
   }
 
@@ -132,7 +125,7 @@ class Rewriter {
     for (const auto& attempt : {suffix, contains(suffix, mark) ? suffix + target.suffix : suffix + mark}) {
       named.suffix = attempt;
       const Easyconfig* existing = models_.tree.find(named.name, named.module_version());
-      if (existing == nullptr && std::count(taken.begin(), taken.end(), named.proper_file_name()) == 0) return attempt;
+      if (existing == nullptr && !is_among(named.proper_file_name(), taken)) return attempt;
       const StackDependency* base = existing != nullptr ? existing->dependency(target.name) : nullptr;
       if (existing != nullptr &&
           (existing->fault || (base != nullptr && (base->file == &target || base->file == nullptr))))
@@ -217,7 +210,7 @@ class Rewriter {
     note("toolchain", old.toolchain.label(), now.toolchain.label(), "");
     note("suffix", old.suffix, now.suffix, "");
     for (const auto& each : wanted) {
-      const StackDependency* before = listed(old, *each.model);
+      const StackDependency* before = old.listed(*each.model);
       note(each.file->name, before != nullptr ? before->version + before->suffix : "",
            version_of(*each.file) + each.file->suffix, each.because);
     }

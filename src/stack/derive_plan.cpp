@@ -16,15 +16,20 @@ int age_of(const EasyconfigTree& tree, const Toolchain& toolchain) {
   return 2 * parse_int(generation.substr(0, 4)).value_or(0) + (generation.ends_with('b') ? 1 : 0);
 }
 
-/// 0 for the same version, then older ones from the newest down, then newer ones from the oldest up.
-long version_distance(const std::string& version, const std::string& wanted, const Builds& all) {
-  if (version == wanted) return 0;
-  const bool older = std::is_lt(compare_versions(version, wanted));
-  return 1 + std::count_if(all.begin(), all.end(), [&](const Easyconfig* each) {
-           const auto order = compare_versions(each->version, version);
-           return older ? std::is_gt(order) && std::is_lt(compare_versions(each->version, wanted)) : std::is_lt(order);
-         });
-}
+/// Orders versions: the wanted one, then older ones from the newest down, then newer ones from the oldest up.
+struct VersionDistance {
+  std::string_view version;
+  std::string_view wanted;
+
+  [[nodiscard]] int side() const {
+    return version == wanted ? 0 : std::is_lt(compare_versions(version, wanted)) ? 1 : 2;
+  }
+  bool operator<(const VersionDistance& other) const {
+    if (side() != other.side()) return side() < other.side();
+    const auto order = compare_versions(version, other.version);
+    return side() == 1 ? std::is_gt(order) : std::is_lt(order);
+  }
+};
 
 template <class Rank>
 const Easyconfig* best_of(const Builds& all, const Rank& rank) {
@@ -32,12 +37,6 @@ const Easyconfig* best_of(const Builds& all, const Rank& rank) {
   std::transform(all.begin(), all.end(), std::back_inserter(ranks),
                  [&](const Easyconfig* each) { return rank(*each); });
   return all[static_cast<std::size_t>(std::min_element(ranks.begin(), ranks.end()) - ranks.begin())];
-}
-
-bool lists(const Easyconfig& file, const StackDependency& wanted) {
-  return std::any_of(file.dependencies.begin(), file.dependencies.end(), [&](const StackDependency& each) {
-    return each.name == wanted.name && each.is_build_only == wanted.is_build_only;
-  });
 }
 
 bool names_in_suffix(const Easyconfig& file, const std::string& name) {
@@ -58,7 +57,7 @@ bool comes_with_version(const DeriveModels& models, const StackDependency& depen
     if (each.name == dependency.name || std::count(loaded.begin(), loaded.end(), each.file) > 0) return false;
   }
   const bool had_before = std::any_of(models.addons.begin(), models.addons.end(), [&](const Easyconfig* each) {
-    return each->version != donor.version && !models.is_for_base(*each) && lists(*each, dependency);
+    return each->version != donor.version && !models.is_for_base(*each) && each->listed(dependency) != nullptr;
   });
   return !had_before && (has_framework || dependency.is_build_only);
 }
@@ -73,9 +72,9 @@ std::vector<const StackDependency*> choose_packages(const DeriveModels& models, 
     if (each.is_external || (each.name == "CUDA" && cuda == nullptr && models.target.name != "CUDA")) continue;
     // One that no other framework's file ever had goes with the base, whatever the version.
     const bool is_for_all = std::any_of(models.addons.begin(), models.addons.end(), [&](const Easyconfig* addon) {
-      return !models.is_for_base(*addon) && lists(*addon, each);
+      return !models.is_for_base(*addon) && addon->listed(each) != nullptr;
     });
-    const bool is_dropped = each.name != models.target.name && each.name != "CUDA" && !lists(donor, each) &&
+    const bool is_dropped = each.name != models.target.name && each.name != "CUDA" && donor.listed(each) == nullptr &&
                             (each.is_build_only || is_for_all || models.is_for_base(donor));
     if (!is_dropped) chosen.push_back(&each);
     if (is_dropped)
@@ -83,7 +82,8 @@ std::vector<const StackDependency*> choose_packages(const DeriveModels& models, 
           fmt::format("{} was left out, as the file of {} does without", each.name, donor.version));
   }
   for (const auto& each : donor.dependencies) {
-    if (lists(layout, each) || each.is_external || each.name == "CUDA" || each.name == models.target.name) continue;
+    if (layout.listed(each) != nullptr || each.is_external || each.name == "CUDA" || each.name == models.target.name)
+      continue;
     if (comes_with_version(models, each)) {
       chosen.push_back(&each);
     } else if (!names_in_suffix(donor, each.name)) {
@@ -136,7 +136,7 @@ class BuildChooser {
       const auto same = loaded_.find(each->name);
       if (same != loaded_.end() && same->second != each && (!is_build_only || !each->toolchain.is_system()))
         return fmt::format("{} loads {}, not {}", build.file_name(), each->file_name(), same->second->file_name());
-      if (!has_cuda_ && same == loaded_.end() && (each->name == "CUDA" || each->name == "CUDAcore"))
+      if (!has_cuda_ && same == loaded_.end() && each->is_cuda())
         return fmt::format("{} needs CUDA", build.file_name());
     }
     return "";
@@ -221,14 +221,13 @@ DeriveModels choose_models(const EasyconfigTree& tree, const std::string& addon,
     return std::pair(distances[a], a->version != version) < std::pair(distances[b], b->version != version);
   });
   const bool has_cuda = !tree.cuda_version(target).empty();
-  const Builds bases = tree.builds_of(target.name);
   models.layout = best_of(models.addons, [&](const Easyconfig& each) {
     const StackDependency* base = each.dependency(target.name);
     const Easyconfig& beneath = base != nullptr && base->file != nullptr ? *base->file : each;
     return std::tuple(base == nullptr, tree.cuda_version(beneath).empty() == has_cuda,
                       (beneath.dependency("CUDA") == nullptr) != (target.dependency("CUDA") == nullptr),
-                      each.version != version, distances[&each], version_distance(each.version, version, models.addons),
-                      version_distance(beneath.version, target.version, bases));
+                      each.version != version, distances[&each], VersionDistance{each.version, version},
+                      VersionDistance{beneath.version, target.version});
   });
   // A patch may be for another base or toolchain, so a file that needs none is the safer source.
   models.of_version = best_of(models.addons, [&](const Easyconfig& each) {

@@ -7,25 +7,23 @@ namespace {
 using Kind = PyNode::Kind;
 
 /// A bundled package's build options are switches too.
-void restore_options(const std::string& package, const EasyconfigDraft& original, const EasyconfigDraft& donor,
-                     EasyconfigDraft& draft) {
-  const PyNode* old = original.entry(bundle_parameters(), package);
-  const PyNode* theirs = donor.entry(bundle_parameters(), package);
-  if (old == nullptr || theirs == nullptr) return;
+void restore_options(const std::string& package, const PyNode& old, const PyNode& theirs, EasyconfigDraft& draft) {
   const auto entry = [&]() -> const PyNode& {
     if (const PyNode* found = draft.entry(bundle_parameters(), package)) return *found;
     throw PythonFault{fmt::format("the entry of {} was lost", package)};
   };
-  for (const PyNode* dict : {theirs->child(2), old->child(2)}) {
+  for (const PyNode* dict : {theirs.child(2), old.child(2)}) {
     if (dict == nullptr || dict->kind != Kind::dict) continue;
     for (const PyNode& pair : *dict) {
       const std::string_view key = literal_text(*pair.first);
       if (pair.kind != Kind::pair || is_source_option(key)) continue;
+      const PyNode* wanted = pair_in(old.child(2), key);
+      const PyNode* taken = pair_in(theirs.child(2), key);
+      if (wanted != nullptr && taken != nullptr && wanted->source == taken->source) continue;
       if (entry().child(2) == nullptr) draft.append_item(entry(), "{}");
       const PyNode* options = entry().child(2);
       if (options == nullptr || options->kind != Kind::dict)
         throw PythonFault{fmt::format("the options of {} are not written as a plain dict", package)};
-      const PyNode* wanted = pair_in(old->child(2), key);
       const PyNode* present = pair_in(options, key);
       if (present == nullptr && wanted != nullptr) draft.append_item(*options, wanted->source);
       if (present != nullptr && wanted != nullptr) draft.replace(present->source, wanted->source);
@@ -52,15 +50,22 @@ void take_version(const DeriveModels& models, const EasyconfigDraft& original, c
        {Strings{"version", "easyblock", "github_account"}, source_parameters(), bundle_parameters()}) {
     for (const auto& name : names) draft.take(name, donor);
   }
-  if (switches_fit) return draft.take("exts_default_options", donor);
-  for (const auto& [name, fact] : source_facts(donor)) restore_options(name, original, donor, draft);
+  if (switches_fit) {
+    for (const auto* name : {"exts_default_options", "exts_default_opts"}) draft.take(name, donor);
+    return;
+  }
+  const auto old = original.entries(bundle_parameters());
+  const auto theirs = donor.entries(bundle_parameters());
+  for (const auto& [name, fact] : source_facts(donor)) {
+    if (old.contains(name) && theirs.contains(name)) restore_options(name, *old.at(name), *theirs.at(name), draft);
+  }
   // The donor's variables came along with its lists; only those that decide a download are wanted.
   const auto facts = source_facts(draft);
   for (const auto& name : original.parameters()) {
     if (!name.starts_with("local_") && !name.starts_with('_')) continue;
-    EasyconfigDraft trial(draft.text(), draft.config().path, models.tree);
-    trial.take(name, original);
-    if (source_facts(trial) == facts) draft = std::move(trial);
+    const std::string before = draft.text();
+    draft.take(name, original);
+    if (draft.text() != before && source_facts(draft) != facts) draft.replace(draft.text(), before);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "stack/draft.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace shunter {
 namespace {
@@ -8,6 +9,9 @@ namespace {
 using Kind = PyNode::Kind;
 using Edits = std::vector<std::pair<std::string_view, std::string>>;
 constexpr auto npos = std::string_view::npos;
+
+/// The file's size times the number of edits.
+constexpr std::size_t most_bytes_read = std::size_t{32} << 20;
 
 /// What says which build a file is. A variable of another name is the file's own.
 bool is_identity(std::string_view name) {
@@ -19,8 +23,7 @@ void add_written(const PyNode& statement, Strings& names) {
   const auto add = [&](const PyNode* target) {
     while (target->kind == Kind::index || target->kind == Kind::attribute) target = target->first;
     target->walk([&](const PyNode& each) {
-      if (each.kind == Kind::name && std::find(names.begin(), names.end(), each.source) == names.end())
-        names.emplace_back(each.source);
+      if (each.kind == Kind::name) names.emplace_back(each.source);
     });
   };
   if (statement.kind == Kind::assignment) {
@@ -88,11 +91,26 @@ EasyconfigDraft::EasyconfigDraft(std::string text, std::string path, const Easyc
 }
 
 void EasyconfigDraft::load(std::string text) {
+  if (text_ != nullptr && text == *text_) return;
+  bytes_read_ += text.size();
+  if (bytes_read_ > most_bytes_read) {
+    throw PythonFault{
+        fmt::format("its size times the number of edits is past the limit of {}", format_bytes(most_bytes_read))};
+  }
+  writers_.clear();
   module_.reset();
   text_ = std::make_unique<std::string>(std::move(text));
   module_ = std::make_unique<PythonModule>(*text_, tree_->arch());
   config_ = tree_->complete(read_easyconfig(*text_, path_, tree_->arch()));
   if (config_.fault) throw PythonFault{config_.fault->message};
+  for (const PyNode& statement : module_->statements()) {
+    Strings names;
+    add_written(statement, names);
+    for (const auto& name : names) {
+      auto& statements = writers_[name];
+      if (statements.empty() || statements.back() != &statement) statements.push_back(&statement);
+    }
+  }
 }
 
 std::string EasyconfigDraft::expand(std::string_view templated) const {
@@ -105,38 +123,40 @@ std::size_t EasyconfigDraft::offset(std::string_view span) const {
 }
 
 void EasyconfigDraft::replace(std::string_view span, std::string_view replacement) {
-  if (span != replacement) load(std::string(*text_).replace(offset(span), span.size(), replacement));
+  load(std::string(*text_).replace(offset(span), span.size(), replacement));
 }
 
 Strings EasyconfigDraft::parameters() const {
   Strings names;
   add_written(module_->statements(), names);
+  std::set<std::string> seen;
+  std::erase_if(names, [&](const std::string& name) { return !seen.insert(name).second; });
   return names;
 }
 
 std::vector<const PyNode*> EasyconfigDraft::writers(std::string_view name) const {
-  std::vector<const PyNode*> found;
-  for (const PyNode& statement : module_->statements()) {
-    Strings names;
-    add_written(statement, names);
-    if (std::find(names.begin(), names.end(), name) != names.end()) found.push_back(&statement);
+  const auto found = writers_.find(name);
+  return found != writers_.end() ? found->second : std::vector<const PyNode*>{};
+}
+
+std::map<std::string_view, const PyNode*> EasyconfigDraft::entries(const Strings& parameters) const {
+  std::map<std::string_view, const PyNode*> found;
+  for (const auto& parameter : parameters) {
+    for (const PyNode* statement : writers(parameter)) {
+      statement->walk([&](const PyNode& node) {
+        if ((node.kind != Kind::tuple && node.kind != Kind::list) || node.child(1) == nullptr) return;
+        const auto named = node.first->kind == Kind::name ? variable(node.first->source) : std::nullopt;
+        found.emplace(named && named->is_text() ? named->text : literal_text(*node.first), &node);
+      });
+    }
   }
   return found;
 }
 
 const PyNode* EasyconfigDraft::entry(const Strings& parameters, std::string_view name) const {
-  const PyNode* found = nullptr;
-  for (const auto& parameter : parameters) {
-    for (const PyNode* statement : writers(parameter)) {
-      statement->walk([&](const PyNode& node) {
-        if (found != nullptr || (node.kind != Kind::tuple && node.kind != Kind::list) || node.child(1) == nullptr)
-          return;
-        const auto named = node.first->kind == Kind::name ? variable(node.first->source) : std::nullopt;
-        if ((named && named->is_text() ? named->text : literal_text(*node.first)) == name) found = &node;
-      });
-    }
-  }
-  return found;
+  const auto all = entries(parameters);
+  const auto found = all.find(name);
+  return found != all.end() ? found->second : nullptr;
 }
 
 std::optional<std::string_view> EasyconfigDraft::own_lines(std::string_view span) const {
@@ -177,7 +197,7 @@ void EasyconfigDraft::take(const std::string& name, const EasyconfigDraft& donor
 
 void EasyconfigDraft::take(const std::string& name, const EasyconfigDraft& donor, const std::string& user,
                            Strings& taken) {
-  if (std::find(taken.begin(), taken.end(), name) != taken.end()) return;
+  if (is_among(name, taken)) return;
   if (taken.size() == most_python_nesting) throw PythonFault{name + " is made of too many variables"};
   taken.push_back(name);
   const auto theirs = donor.writers(name);

@@ -24,7 +24,10 @@ class EasyconfigDraft {
   /// The top-level statements that set or change a name.
   [[nodiscard]] std::vector<const PyNode*> writers(std::string_view name) const;
 
-  /// The tuple that begins with `name` in one of these parameters, or null.
+  /// The tuples in these parameters, by the text that they begin with. Of two with one name, the first.
+  [[nodiscard]] std::map<std::string_view, const PyNode*> entries(const Strings& parameters) const;
+
+  /// One of those, or null.
   [[nodiscard]] const PyNode* entry(const Strings& parameters, std::string_view name) const;
 
   /// Gives a parameter, and the variables that it uses, the source that they have in the donor.
@@ -55,6 +58,8 @@ class EasyconfigDraft {
   std::unique_ptr<std::string> text_;  ///< stays in place when the draft moves, as the module holds views of it
   std::unique_ptr<PythonModule> module_;
   Easyconfig config_;
+  std::map<std::string, std::vector<const PyNode*>, std::less<>> writers_;
+  std::size_t bytes_read_ = 0;
 };
 
 /// A Python literal for the text.

@@ -14,6 +14,7 @@ using Type = PyValue::Kind;
 
 constexpr std::size_t most_text_bytes = 1000;
 constexpr std::size_t most_dependencies = 1000;
+constexpr std::size_t most_reported_unknowns = 100;
 
 const std::string unknown{unknown_text};
 
@@ -23,6 +24,7 @@ class ParameterReader {
   ParameterReader(std::string_view text, std::string_view arch) : text_(text), arch_(arch), module_(text, arch) {}
 
   Easyconfig read() {
+    refuse_blocks();
     config_.name = text_parameter("name", "name", true);
     config_.version = text_parameter("version", "version", true);
     config_.suffix = text_parameter("versionsuffix", "version_suffix", false);
@@ -37,6 +39,15 @@ class ParameterReader {
   }
 
  private:
+  /// EasyBuild cuts a file into several builds at lines such as "[gcc]", which Python would pass over.
+  void refuse_blocks() const {
+    for (const PyNode& statement : module_.statements()) {
+      if (statement.kind != PyNode::Kind::list || statement.first == nullptr) continue;
+      throw PythonFault{fmt::format("it has a block, {}, and blocks are not read", excerpt(statement.source, 30)),
+                        statement.source.data(), "write one file for each block"};
+    }
+  }
+
   /// EasyBuild takes two names for some parameters; `first` is the one that wins.
   [[nodiscard]] std::optional<PyValue> either(std::string_view first, std::string_view second) const {
     const auto value = module_.variable(first);
@@ -58,23 +69,23 @@ class ParameterReader {
   }
 
   std::string report(const PyValue& value, std::string_view wanted) {
-    UnknownValue entry{
-        std::string(parameter_), line_at(text_, value.is_known() ? assignment() : value.text.data()),
+    const std::string reason =
         value.is_known() ? fmt::format("{} is not {}", excerpt(py_spelling(value, 50), 50), wanted)
-                         : fmt::format("cannot evaluate {}", excerpt(value.text.substr(0, value.text.find('\n')), 60))};
-    const auto same = [&](const UnknownValue& each) {
-      return each.parameter == parameter_ && each.reason == entry.reason;
-    };
-    if (std::none_of(config_.unknowns.begin(), config_.unknowns.end(), same))
-      config_.unknowns.push_back(std::move(entry));
+                         : fmt::format("cannot evaluate {}", excerpt(value.text.substr(0, value.text.find('\n')), 60));
+    const auto same = [&](const UnknownValue& each) { return each.parameter == parameter_ && each.reason == reason; };
+    if (config_.unknowns.size() < most_reported_unknowns &&
+        std::none_of(config_.unknowns.begin(), config_.unknowns.end(), same)) {
+      const int line = line_at(text_, value.is_known() ? assignment() : value.text.data());
+      config_.unknowns.push_back({std::string(parameter_), line, reason});
+    }
     return unknown;
   }
 
   std::string text(const PyValue& value) {
     if (!value.is_text()) return report(value, "text");
     if (value.text.size() <= most_text_bytes) return std::string(value.text);
-    throw PythonFault{fmt::format("a text in {} is longer than the limit of {} bytes", parameter_, most_text_bytes),
-                      assignment()};
+    throw_past_limit(fmt::format("a text in {} is longer than the limit of {} bytes", parameter_, most_text_bytes),
+                     assignment());
   }
 
   std::string text_parameter(std::string_view name, std::string_view alias, bool is_required) {
@@ -110,7 +121,7 @@ class ParameterReader {
 
   void add(const PyValue& item, bool is_build_only) {
     StackDependency entry{{unknown, unknown, unknown, {unknown, unknown}}, is_build_only, false};
-    const bool by_key = item.member("name") && item.member("version");
+    const bool by_key = item.member("name") && item.member("version") && !item.member("external_module");
     const auto part = [&](std::size_t index, std::string_view key) {
       return (by_key                ? item.member(key)
               : index < item.size() ? std::optional(item[index])
@@ -125,7 +136,7 @@ class ParameterReader {
       auto wanted = version(part(1, "version"));
       if (!wanted) return;
       const PyValue suffix = part(2, "versionsuffix");
-      const PyValue given = part(3, "toolchain");
+      const PyValue given = part(3, item.member("toolchain") ? "toolchain" : "system");
       entry.name = text(part(0, "name"));
       entry.version = std::move(*wanted);
       entry.suffix = suffix.kind == Type::none ? "" : text(suffix);
@@ -135,7 +146,7 @@ class ParameterReader {
                                                                             : toolchain(given);
     }
     if (++added_ > most_dependencies)
-      throw PythonFault{fmt::format("it has more than the limit of {} dependencies", most_dependencies), assignment()};
+      throw_past_limit(fmt::format("it has more than the limit of {} dependencies", most_dependencies), assignment());
     const auto same = [&](const StackDependency& each) { return each.is_build_only && each == entry; };
     if (!config_.iterates || std::none_of(config_.dependencies.begin(), config_.dependencies.end(), same))
       config_.dependencies.push_back(std::move(entry));
@@ -209,17 +220,6 @@ bool differs_between_processors(const Easyconfig& config, std::string_view text,
   return false;
 }
 
-/// The next run of digits or of letters.
-std::string_view next_part(std::string_view& text) {
-  const auto sort = [](char c) { return is_digit(c) ? 1 : contains(".-_+", {&c, 1}) ? 0 : 2; };
-  while (!text.empty() && sort(text.front()) == 0) text.remove_prefix(1);
-  std::size_t length = 0;
-  while (length < text.size() && sort(text[length]) == sort(text.front())) ++length;
-  const std::string_view part = text.substr(0, length);
-  text.remove_prefix(length);
-  return part;
-}
-
 }  // namespace
 
 bool ModuleSpec::is_known() const {
@@ -238,6 +238,13 @@ const StackDependency* Easyconfig::dependency(std::string_view wanted) const {
   return found != dependencies.end() ? &*found : nullptr;
 }
 
+const StackDependency* Easyconfig::listed(const StackDependency& like) const {
+  const auto found = std::find_if(dependencies.begin(), dependencies.end(), [&](const StackDependency& each) {
+    return each.name == like.name && each.is_build_only == like.is_build_only;
+  });
+  return found != dependencies.end() ? &*found : nullptr;
+}
+
 std::string Easyconfig::file_name() const { return std::string(base_name(path)); }
 
 Easyconfig read_easyconfig(std::string_view text, const std::string& path, std::string_view arch) {
@@ -246,23 +253,11 @@ Easyconfig read_easyconfig(std::string_view text, const std::string& path, std::
     config = ParameterReader(text, arch).read();
     if (differs_between_processors(config, text, arch)) config.arch = arch;
   } catch (const PythonFault& fault) {
-    config.fault = Error{fault.message, "", fmt::format("{}:{}", path, std::max(line_at(text, fault.where), 1))};
+    config.fault =
+        Error{fault.message, fault.hint, fmt::format("{}:{}", path, std::max(line_at(text, fault.where), 1))};
   }
   config.path = path;
   return config;
-}
-
-std::weak_ordering compare_versions(std::string_view a, std::string_view b) {
-  while (!a.empty() || !b.empty()) {
-    std::string_view left = next_part(a);
-    std::string_view right = next_part(b);
-    const bool numeric = (left.empty() || is_digit(left[0])) && (right.empty() || is_digit(right[0]));
-    while (numeric && left.starts_with('0')) left.remove_prefix(1);
-    while (numeric && right.starts_with('0')) right.remove_prefix(1);
-    if (numeric && left.size() != right.size()) return left.size() <=> right.size();
-    if (left != right) return left <=> right;
-  }
-  return std::weak_ordering::equivalent;
 }
 
 std::string host_architecture() {

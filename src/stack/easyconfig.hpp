@@ -1,10 +1,10 @@
 #pragma once
 
-#include <compare>
 #include <map>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "stack/versions.hpp"
 
 namespace shunter {
 
@@ -19,7 +19,8 @@ struct Toolchain {
   std::string name;
   std::string version;
 
-  [[nodiscard]] bool is_system() const { return name == "system"; }
+  /// EasyBuild 4 still knows it by its old name, too.
+  [[nodiscard]] bool is_system() const { return name == "system" || name == "dummy"; }
 
   /// "foss/2022a", or "system"
   [[nodiscard]] std::string label() const { return is_system() ? name : fmt::format("{}/{}", name, version); }
@@ -34,6 +35,7 @@ struct ModuleSpec {
   Toolchain toolchain;
 
   [[nodiscard]] bool is_known() const;
+  [[nodiscard]] bool is_cuda() const { return name == "CUDA" || name == "CUDAcore"; }
 
   /// "1.12.1-foss-2022a-CUDA-11.7.0"
   [[nodiscard]] std::string full_version() const;
@@ -71,6 +73,10 @@ struct Easyconfig : ModuleSpec {
   std::vector<UnknownValue> unknowns;
 
   [[nodiscard]] const StackDependency* dependency(std::string_view wanted) const;
+
+  /// Its dependency of the same name in the same list, or null.
+  [[nodiscard]] const StackDependency* listed(const StackDependency& like) const;
+
   [[nodiscard]] std::string module_version() const { return prefix + full_version(); }
 
   /// The name under which EasyBuild looks for it.
@@ -105,9 +111,6 @@ class EasyconfigTemplates {
 };
 
 bool has_templates(const Easyconfig& config);
-
-/// Numbers count as numbers, and missing ones as 0: 1.9 < 1.10 = 1.10.0, and 2021a < 2021b.
-std::weak_ordering compare_versions(std::string_view a, std::string_view b);
 
 /// What `uname -m` prints.
 std::string host_architecture();

@@ -6,13 +6,6 @@
 namespace shunter {
 namespace {
 
-/// 2022a, 2020.06 or 2026.1, but not a compiler's 2023.1.0.
-bool is_generation(std::string_view version) {
-  if (version.size() < 5 || !all_digits(version.substr(0, 4))) return false;
-  const std::string_view rest = version.substr(4);
-  return rest == "a" || rest == "b" || (rest.starts_with('.') && all_digits(rest.substr(1)));
-}
-
 std::string core_compiler(const EasyconfigTree& tree, const Toolchain& toolchain) {
   const Toolchain& lowest = tree.hierarchy(toolchain).order.back();
   return lowest.name == "GCCcore" || lowest.name == "GCC" ? lowest.version : "";
@@ -30,6 +23,16 @@ bool passes(const BaseCoverage& row, const BaseFilter& filter) {
   }
   if (!filter.since.empty() && !row.generation.empty() && !at_least(row.generation, filter.since)) return false;
   return !filter.module_folders || has_module(*filter.module_folders, row.base->name, row.base->module_version());
+}
+
+/// A version that is mistyped would keep every build, or none.
+Expected<void> check_bound(const std::string& bound, const std::vector<const Easyconfig*>& bases, const char* option) {
+  if (bound.empty()) return {};
+  const auto begins_alike = [&](const Easyconfig* each) { return is_digit(each->version[0]) == is_digit(bound[0]); };
+  if (bound.find_first_of(", *<>=") == std::string::npos && std::any_of(bases.begin(), bases.end(), begins_alike))
+    return {};
+  return fail(fmt::format("'{}' is not written like the versions of {}", excerpt(bound, 30), bases.back()->name),
+              fmt::format("write it like {}", excerpt(bases.back()->version, 30)), option);
 }
 
 bool comes_before(const BaseCoverage& a, const BaseCoverage& b) {
@@ -74,13 +77,18 @@ Expected<std::vector<BaseCoverage>> find_coverage(const EasyconfigTree& tree, co
                 "--since");
   SHUNTER_TRY(const auto addons, known_builds(tree, addon));
   SHUNTER_TRY(const auto bases, known_builds(tree, base));
+  SHUNTER_CHECK(check_bound(filter.min_version, bases, "--min-version"));
+  SHUNTER_CHECK(check_bound(filter.max_version, bases, "--max-version"));
+  std::map<const Easyconfig*, std::vector<const Easyconfig*>> dependents;
+  for (const Easyconfig* each : addons) {
+    for (const auto& dependency : each->dependencies) {
+      auto& files = dependents[dependency.file];
+      if (files.empty() || files.back() != each) files.push_back(each);
+    }
+  }
   std::vector<BaseCoverage> rows;
   for (const Easyconfig* build : bases) {
-    BaseCoverage row{build, tree.cuda_version(*build), generation_of(tree, build->toolchain)};
-    std::copy_if(addons.begin(), addons.end(), std::back_inserter(row.covered_by), [&](const Easyconfig* each) {
-      return std::any_of(each->dependencies.begin(), each->dependencies.end(),
-                         [&](const StackDependency& dependency) { return dependency.file == build; });
-    });
+    BaseCoverage row{build, tree.cuda_version(*build), generation_of(tree, build->toolchain), dependents[build]};
     if (passes(row, filter)) rows.push_back(std::move(row));
   }
   std::stable_sort(rows.begin(), rows.end(), comes_before);

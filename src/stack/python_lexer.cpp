@@ -31,7 +31,8 @@ class Lexer {
   explicit Lexer(std::string_view text) : text_(text) { tokens_.reserve(text.size() / 8 + 8); }
 
   std::vector<PyToken> run() {
-    if (const auto nul = text_.find('\0'); nul != std::string_view::npos) refuse("the file holds a NUL byte", nul);
+    if (const auto nul = text_.find('\0'); nul != std::string_view::npos)
+      refuse("the file holds a NUL byte", nul, "if it is in UTF-16, save it as UTF-8");
     start_line();
     while (at_ < text_.size()) next();
     if (!open_.empty()) refuse(fmt::format("'{}' is never closed", text_[open_.back()]), open_.back());
@@ -42,8 +43,8 @@ class Lexer {
   }
 
  private:
-  [[noreturn]] void refuse(std::string_view message, std::size_t where) const {
-    throw PythonFault{fmt::format("syntax error: {}", message), text_.data() + where};
+  [[noreturn]] void refuse(std::string_view message, std::size_t where, std::string hint = {}) const {
+    throw PythonFault{fmt::format("syntax error: {}", message), text_.data() + where, std::move(hint)};
   }
   [[nodiscard]] char peek(std::size_t ahead = 0) const {
     return at_ + ahead < text_.size() ? text_[at_ + ahead] : '\0';
@@ -150,6 +151,14 @@ class Lexer {
     open_.pop_back();
   }
 
+  [[noreturn]] void refuse_character() const {
+    const auto code = static_cast<unsigned char>(peek());
+    if (code > 0x7f)
+      refuse("a character that is not ASCII", at_, "type the line's quotes, dashes and blanks again as plain ones");
+    if (code < ' ' || code == 0x7f) refuse(fmt::format("the control character {:#04x}", code), at_, "delete it");
+    refuse(fmt::format("unexpected '{}'", peek()), at_);
+  }
+
   void symbol() {
     const std::size_t from = at_;
     const char c = peek();
@@ -158,8 +167,7 @@ class Lexer {
     } else if (c == '-' && peek(1) == '>') {
       ++at_;
     } else if (c != ',' && c != '.' && c != ';' && c != '~') {
-      if (!contains(":=+%-*/<>!&|^@", {&c, 1}))
-        refuse(c > ' ' && c <= '~' ? fmt::format("unexpected '{}'", c) : "a character that is not ASCII", at_);
+      if (!contains(":=+%-*/<>!&|^@", {&c, 1})) refuse_character();
       if (peek(1) == c && contains("*/<>", {&c, 1})) ++at_;
       if (peek(1) == '=') ++at_;
     }
@@ -177,6 +185,10 @@ class Lexer {
 }  // namespace
 
 std::vector<PyToken> python_tokens(std::string_view text) { return Lexer(text).run(); }
+
+void throw_past_limit(std::string message, const char* where) {
+  throw PythonFault{std::move(message), where, "write this part of the file smaller, or in plain values"};
+}
 
 int line_at(std::string_view text, const char* where) {
   const std::less<> before;

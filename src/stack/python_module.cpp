@@ -61,8 +61,7 @@ PythonModule::PythonModule(std::string_view text, std::string_view arch)
 
 std::optional<PyValue> PythonModule::variable(std::string_view name) const {
   if (!all_lost_to_.empty()) return unknown(all_lost_to_);
-  if (const auto global = std::find(globals_.begin(), globals_.end(), name); global != globals_.end())
-    return unknown(*global);
+  if (const auto global = globals_.find(name); global != globals_.end()) return unknown(*global);
   const auto found = variables_.find(name);
   return found != variables_.end() ? std::optional(found->second.current()) : std::nullopt;
 }

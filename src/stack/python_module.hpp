@@ -1,6 +1,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "stack/python_value.hpp"
 
@@ -67,8 +68,8 @@ class PythonModule {
   const PyNode* statements_ = nullptr;
   std::pmr::unordered_map<std::string_view, PyValue> variables_{&heap_};
   std::vector<PyItems*> escaped_;
-  std::vector<std::string_view> captured_;  ///< names that the file's own functions use
-  std::vector<std::string_view> globals_;   ///< and those that they may set
+  std::vector<std::string_view> captured_;        ///< names that the file's own functions use
+  std::unordered_set<std::string_view> globals_;  ///< and those that they may set
   std::string_view all_lost_to_;
 };
 

@@ -36,8 +36,8 @@ int binding_of(const PyToken& token) {
 
 PythonParser::Level::Level(PythonParser& parser) : depth_(parser.depth_) {
   if (++depth_ <= most_python_nesting) return;
-  throw PythonFault{fmt::format("it is nested deeper than the limit of {} levels", most_python_nesting),
-                    parser.token_->text.data()};
+  throw_past_limit(fmt::format("it is nested deeper than the limit of {} levels", most_python_nesting),
+                   parser.token_->text.data());
 }
 
 std::string_view PythonParser::advance() {
@@ -76,8 +76,8 @@ PyNode* PythonParser::add(PyNode* parent, PyNode* child) {
   parent->last = child;
   parent->height = std::max(parent->height, static_cast<std::uint16_t>(child->height + 1));
   if (parent->height > most_python_chain) {
-    throw PythonFault{fmt::format("it chains more than the limit of {} operations", most_python_chain),
-                      child->source.data()};
+    throw_past_limit(fmt::format("it chains more than the limit of {} operations", most_python_chain),
+                     child->source.data());
   }
   return close(parent);
 }

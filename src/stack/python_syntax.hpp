@@ -14,7 +14,10 @@ inline constexpr int most_python_chain = 500;    ///< `a + b + ...`
 struct PythonFault {
   std::string message;
   const char* where = nullptr;  ///< in the file's text
+  std::string hint{};
 };
+
+[[noreturn]] void throw_past_limit(std::string message, const char* where = nullptr);
 
 struct PyToken {
   enum class Kind : std::uint8_t { name, keyword, number, string, symbol, newline, indent, dedent, end };

@@ -32,6 +32,7 @@ PyValue format(PyHeap& heap, std::string_view pattern, PyArguments arguments, co
     const std::size_t end = pattern.find('}', i);
     if (c == '}' || end == npos) return {};
     const std::string_view field = pattern.substr(i + 1, end - i - 1);
+    heap.spend(named.size() / 8);
     PyValue value = named.member(field).value_or(PyValue{});
     if (field.empty() || all_digits(field)) {
       numbered = numbered || !field.empty();
@@ -125,6 +126,7 @@ PyValue py_percent(PyHeap& heap, std::string_view pattern, const PyValue& values
       continue;
     }
     if (const auto end = pattern.starts_with('(') ? pattern.find(')') : npos; end != npos) {
+      heap.spend(values.size() / 8);
       value = values.member(pattern.substr(1, end - 1)).value_or(PyValue{});
       pattern.remove_prefix(end + 1);
     } else if (used < count) {

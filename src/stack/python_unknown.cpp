@@ -93,7 +93,7 @@ void PythonModule::forget_changes(const PyNode& node, std::string_view cause) {
 PyValue PythonModule::forget(const PyNode& node, std::string_view cause) {
   std::vector<const PyNode*> targets;
   const auto gather = [&](const auto& self, const PyNode& each, bool in_function) -> void {
-    heap_.spend(1 + globals_.size());
+    heap_.spend(1);
     in_function = in_function || each.kind == Kind::function;
     if (each.kind == Kind::name) {
       if (is_one_of(each.source, "exec eval globals locals vars setattr __import__") && !variable(each.source))
@@ -103,7 +103,7 @@ PyValue PythonModule::forget(const PyNode& node, std::string_view cause) {
     }
     if (each.kind == Kind::binding && each.source == "*") all_lost_to_ = cause;
     if (each.kind == Kind::other && each.word == "global") {
-      for (const PyNode& name : each) globals_.push_back(name.source);
+      for (const PyNode& name : each) globals_.insert(name.source);
     }
     if (!in_function) {
       if (each.kind == Kind::binding) targets.push_back(&each);

@@ -100,7 +100,7 @@ std::optional<PyValue> PyValue::member(std::string_view key) const {
 
 void PyHeap::make_room(std::size_t bytes) const {
   if (bytes > most_python_bytes - bytes_)
-    throw PythonFault{fmt::format("its values grow past the limit of {}", format_bytes(most_python_bytes))};
+    throw_past_limit(fmt::format("its values grow past the limit of {}", format_bytes(most_python_bytes)));
 }
 
 void* PyHeap::do_allocate(std::size_t bytes, std::size_t alignment) {
@@ -112,7 +112,7 @@ void* PyHeap::do_allocate(std::size_t bytes, std::size_t alignment) {
 void PyHeap::spend(std::size_t steps) {
   steps_ += steps;
   if (steps_ > most_python_steps)
-    throw PythonFault{fmt::format("it takes more than the limit of {} steps", most_python_steps)};
+    throw_past_limit(fmt::format("it takes more than the limit of {} steps", most_python_steps));
 }
 
 PyValue PyHeap::container(PyValue::Kind kind, std::size_t room) {

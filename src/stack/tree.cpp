@@ -48,7 +48,9 @@ EasyconfigTree::EasyconfigTree(std::vector<Easyconfig> files, std::vector<Toolch
     if (file.fault) continue;
     static_cast<void>(hierarchy(file.toolchain));
     const Easyconfig* winner = file.tree > 0 ? find(file.name, file.module_version()) : nullptr;
-    if (winner == nullptr || winner->tree >= file.tree) builds_.push_back(&file);
+    if (winner != nullptr && winner->tree < file.tree) continue;
+    builds_.push_back(&file);
+    builds_by_name_[file.name].push_back(&file);
   }
   on_all_cores(files_.size(), [&](std::size_t i) {
     for (auto& dependency : files_[i].dependencies) resolve(dependency);
@@ -104,7 +106,9 @@ void EasyconfigTree::resolve(StackDependency& dependency) const {
     dependency.file = find(dependency.name, dependency.full_version());
     if (dependency.file != nullptr) return;
   }
-  for (std::size_t i = 0; i < count; ++i) {
+  // With minimal toolchains, EasyBuild does not let a module decide the toolchain.
+  const bool modules_count = order == nullptr || !options_.minimal_toolchains;
+  for (std::size_t i = 0; modules_count && i < count; ++i) {
     if (order != nullptr) dependency.toolchain = (*order)[i];
     dependency.is_module_only = has_module(options_.module_folders, dependency.name, dependency.full_version());
     if (dependency.is_module_only) return;
@@ -119,18 +123,8 @@ Easyconfig EasyconfigTree::complete(const Easyconfig& raw) const {
 }
 
 std::vector<const Easyconfig*> EasyconfigTree::builds_of(std::string_view name) const {
-  std::vector<const Easyconfig*> found;
-  std::copy_if(builds_.begin(), builds_.end(), std::back_inserter(found),
-               [&](const Easyconfig* each) { return each->name == name; });
-  return found;
-}
-
-std::vector<const Easyconfig*> EasyconfigTree::skipped() const {
-  std::vector<const Easyconfig*> found;
-  for (const auto& file : files_) {
-    if (file.fault) found.push_back(&file);
-  }
-  return found;
+  const auto found = builds_by_name_.find(name);
+  return found != builds_by_name_.end() ? found->second : std::vector<const Easyconfig*>{};
 }
 
 std::vector<const Easyconfig*> EasyconfigTree::loaded_by(const Easyconfig& build) const {
@@ -147,13 +141,12 @@ std::vector<const Easyconfig*> EasyconfigTree::loaded_by(const Easyconfig& build
 }
 
 std::string EasyconfigTree::cuda_version(const Easyconfig& build) const {
-  const auto is_cuda = [](const ModuleSpec& each) { return each.name == "CUDA" || each.name == "CUDAcore"; };
   for (const auto& dependency : build.dependencies) {
-    if (is_cuda(dependency)) return dependency.version;
+    if (dependency.is_cuda()) return dependency.version;
   }
   if (const Easyconfig* toolchain = find(build.toolchain)) {
     for (const Easyconfig* each : loaded_by(*toolchain)) {
-      if (is_cuda(*each)) return each->version;
+      if (each->is_cuda()) return each->version;
     }
   }
   return "";

@@ -53,7 +53,6 @@ class EasyconfigTree {
   /// Those that could be read and that no earlier tree hides.
   [[nodiscard]] const std::vector<const Easyconfig*>& builds() const { return builds_; }
   [[nodiscard]] std::vector<const Easyconfig*> builds_of(std::string_view name) const;
-  [[nodiscard]] std::vector<const Easyconfig*> skipped() const;
   [[nodiscard]] const std::string& arch() const { return arch_; }
 
   /// By the file's name and place, whatever it holds.
@@ -90,6 +89,7 @@ class EasyconfigTree {
   std::string arch_;
   RobotOptions options_;
   std::vector<const Easyconfig*> builds_;
+  std::unordered_map<std::string_view, std::vector<const Easyconfig*>> builds_by_name_;
   std::unordered_multimap<std::string, Place> places_;  ///< by "name-version"
 
   /// Filled for all of the tree's toolchains before threads read it.

@@ -109,6 +109,12 @@ def test_layout_comes_from_the_same_base_and_sources_from_the_version():
     assert shunter_json("stack", "gaps", "Ring", "--for", "Net", "--tree", "out", "--tree", "tree")["lacking"] == []
 
 
+def test_lists_of_dependencies_that_are_not_updated_are_named():
+    write("tree", f"r/Ring/{OLD}", FOR_NET + "source_deps = [('Make', '3')]\nhiddendependencies = []\n")
+    (written,) = shunter_json(*command())["written"]
+    assert [note.split()[0] for note in written["review"] if "is not updated" in note] == ["source_deps"]
+
+
 def test_nothing_is_overwritten():
     write("out", NEW, "mine")
     assert "exists already" in refusal()

@@ -135,6 +135,8 @@ BROKEN = {
     "x = {1: 2, 3}": "4: skipped: syntax error",
     "x = f'{a'": "4: skipped: syntax error",
     "x = \u201ca\u201d": "4: skipped: syntax error: a character that is not ASCII",
+    "x = 1\x1a": "4: skipped: syntax error: the control character 0x1a; delete it",
+    "[gcc]\nversion = '2'": "4: skipped: it has a block, [gcc], and blocks are not read; write one file for each",
     "x = 1\0": "4: skipped: syntax error: the file holds a NUL",
     "x = " + "[" * 20000 + "]" * 20000: "4: skipped: it is nested deeper than the limit of 100",
     "x = " + "-" * 20000 + "1": "4: skipped: it is nested deeper",
@@ -160,7 +162,7 @@ def test_a_broken_file_is_named_with_its_line_and_the_rest_still_load():
     assert list(rows) == ["good.eb"]
     for number, message in enumerate(BROKEN.values()):
         assert f"tree/{number}.eb:{message}" in warnings
-    for message in ("sets no name", "larger than the limit of 2", "UTF-16", "not a regular file"):
+    for message in ("sets no name", "larger than the limit of 2", "is in UTF-16; save", "not a regular file"):
         assert warnings.count(message) == 1
 
 

@@ -34,6 +34,22 @@ def test_a_file_is_built_after_those_that_it_needs():
     assert [case["name"] for case in cases] == ["build-bottom-1", "build-top-1"]
 
 
+def test_files_that_need_each_other_are_each_built_once():
+    files = [add("new", name, "1", run=f"('{other}', '1'), ('c', '1')") for name, other in ("ab", "ba", "cc")]
+    cases = shunter_json("stack", "test", *files, "--eb", "true", "--dry-run")["cases"]
+    assert [case["name"] for case in cases] == ["build-c-1", "build-b-1", "build-a-1"]
+
+
+@pytest.mark.parametrize("folder", ["", " (build directory: /b/a: 1)"], ids=["EasyBuild 5", "EasyBuild 4"])
+def test_the_reason_for_a_failure_is_that_of_eb(folder):
+    eb = write(
+        ".", "eb", f"#!/bin/sh\necho '== FAILED: Installation ended unsuccessfully{folder}: no: x (took 1 secs)'"
+    )
+    eb.chmod(0o755)
+    (outcome,) = shunter_json("stack", "test", add("tree", "a", "1"), "--eb", "./eb", status=1)["easyconfigs"]
+    assert (outcome["status"], outcome["reason"]) == ("fail", "no: x")
+
+
 def test_a_program_that_builds_nothing_is_no_success_and_gets_its_words_as_typed():
     file = write("${HOME} 'x\"", "a-1.eb", "name = 'a'\nversion = '1'\ntoolchain = SYSTEM\n")
     report = shunter_json("stack", "test", file, "--eb", "echo", status=1)
@@ -91,6 +107,14 @@ def test_reports_merge_into_a_matrix_where_the_latest_counts():
     assert "b.eb was not the same text on every cluster" in text
     assert len(shunter_json("stack", "report", *files, "--out", "matrix.md")["clusters"]) == 3
     assert Path("matrix.md").read_text() == text
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\n"), ("utf-8", " \t\r\n")])
+def test_reports_as_people_save_them(encoding, newline):
+    clean = report("clean.json", "north", "1", a={})
+    text = json.dumps(json.loads(Path(clean).read_text()), indent="\t")
+    Path("saved.json").write_bytes(text.replace("\n", newline).encode(encoding))
+    assert shunter("stack", "report", "saved.json").stdout == shunter("stack", "report", clean).stdout
 
 
 @pytest.mark.parametrize("text", ["# Markdown", "[]", '{"format": 1, "cluster": "a", "easyconfigs": [{"file": "a"}]}'])

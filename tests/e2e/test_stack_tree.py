@@ -44,8 +44,11 @@ def test_minimal_toolchains_and_installed_modules():
     for module in ("a/1-GCCcore-11.3.lua", "b/.1-gompi-2022a.lua", "b/1-GCC-11.3.lua"):
         write("modules", module, "")
     rows, warnings = listing("tree", options=["--minimal-toolchains"], env={"MODULEPATH": "modules"})
+    assert resolved(rows["top-1-foss-2022a.eb"]) == ["a-1-GCC-11.3.eb", None]
+    assert "no easyconfig for b/1-foss-2022a" in warnings
+    rows, warnings = listing("tree", env={"MODULEPATH": "modules"})
     row = rows["top-1-foss-2022a.eb"]
-    assert (resolved(row), warnings) == (["a-1-GCC-11.3.eb", None], "")
+    assert (resolved(row), warnings) == (["a-1-foss-2022a.eb", None], "")
     assert (row["dependencies"][1]["toolchain"]["name"], row["dependencies"][1]["installed"]) == ("gompi", True)
 
 
@@ -86,6 +89,15 @@ def test_the_other_ways_to_write_dependencies():
     assert "cray" not in warnings
     assert (versions("dark.eb"), rows["dark.eb"]["builddependencies"]) == ([("a", None), ("b", "1")], None)
     assert listing("tree", options=["--arch", "x86_64"])[0]["arch.eb"]["dependencies"] == []
+
+
+def test_the_other_ways_to_name_the_system_toolchain():
+    write("tree", "old-1.eb", "name = 'old'\nversion = '1'\ntoolchain = {'name': 'dummy', 'version': ''}")
+    run = "('old', '1', '', ('dummy', 'dummy')), {'name': 'CUDA', 'version': '11.7', 'system': True}"
+    top = add("tree", "top", "1", "foss/2022a", run=run)
+    rows, warnings = listing("tree")
+    assert (resolved(rows[top.name]), warnings) == (["old-1.eb", "CUDA-11.7.eb"], "")
+    assert "old/1" in shunter("stack", "list", "--tree", "tree").stdout.split()
 
 
 def test_the_first_tree_wins_and_files_are_found_where_easybuild_looks():
@@ -165,6 +177,8 @@ def test_filters(gaps, options, kept):
         ("Ring --for Nett --tree tree", "did you mean 'Net'?"),
         ("Ring --for Net --tree nowhere", "nowhere is not a folder"),
         ("Ring --for Net --tree tree --since old", "not a toolchain generation"),
+        ("Ring --for Net --tree tree --min-version 1,10", "--min-version: '1,10' is not written like the versions"),
+        ("Ring --for Net --tree tree --max-version v2", "write it like 2.0"),
         ("Ring --for Net --tree tree --installed", "MODULEPATH is not set"),
     ],
 )

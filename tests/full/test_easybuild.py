@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from easyconfigs import listing, write
-from harness import TOOLS, call, need, shunter, shunter_json, tool
+from harness import ROOT, TOOLS, call, need, shunter, shunter_json, tool
 
 LMOD = "/usr/share/lmod/lmod/libexec"
 TREE = TOOLS / "easybuild/easybuild/easyconfigs"
@@ -65,24 +65,32 @@ def toy(name, version, body, base=""):
     return write("tree", f"{folder}{base and '-toybase-' + base}.eb", text)
 
 
+def assert_resolves_as_in_easybuild(folder, file, env):
+    done = call("eb", f"{folder}/{file}", f"--robot={folder}", "--dry-run", "--ignore-osdeps", env=env, timeout=600)
+    wanted = {Path(path).name for path in re.findall(r"^ \* \[ \] (\S+)", done.stdout, re.MULTILINE)}
+    rows, _ = listing(folder, TREE)
+    found, waiting = set(), [file]
+    while waiting:
+        found.add(file := waiting.pop())
+        toolchain = "{name}-{version}.eb".format(**rows[file]["toolchain"])
+        needs = {Path(each["file"]).name for each in rows[file]["dependencies"] + rows[file]["builddependencies"]}
+        waiting += (needs | {toolchain}) - found - {"system-system.eb"}
+    assert found == wanted
+
+
 @pytest.mark.parametrize("addon", ["Horovod", "torchvision"])
 def test_easybuild_accepts_derived_files_and_resolves_them_alike(env, addon):
     version = max(row["version"] for row in listing(TREE)[0].values() if row["name"] == addon)
     words = ("stack", "derive", addon, "--version", version, "--for", "PyTorch", "--tree", TREE, "--out", "out")
     written = [each["file"] for each in shunter_json(*words, "--cuda", status=None)["written"]][-1:]
     assert written
-    done = call(
-        "eb", *(f"out/{file}" for file in written), "--robot", "--dry-run", "--ignore-osdeps", env=env, timeout=600
-    )
-    wanted = {Path(path).name for path in re.findall(r"^ \* \[ \] (\S+)", done.stdout, re.MULTILINE)}
-    rows, _ = listing("out", TREE)
-    found = set()
-    while written:
-        found.add(file := written.pop())
-        toolchain = "{name}-{version}.eb".format(**rows[file]["toolchain"])
-        needs = {Path(each["file"]).name for each in rows[file]["dependencies"] + rows[file]["builddependencies"]}
-        written += (needs | {toolchain}) - found - {"system-system.eb"}
-    assert found == wanted
+    assert_resolves_as_in_easybuild("out", written[0], env)
+
+
+def test_easybuild_accepts_the_easyconfig_of_shunter(env):
+    folder = ROOT / "packaging/easybuild"
+    (file,) = folder.glob("shunter-*.eb")
+    assert_resolves_as_in_easybuild(folder, file.name, env)
 
 
 def test_a_toy_stack_is_derived_built_run_and_reported(env):
@@ -117,6 +125,11 @@ def test_a_toy_stack_is_derived_built_run_and_reported(env):
     assert "| toyadd-5-toybase-2.eb | SUCCESS | **FAIL** |\n| toyadd-5-toybase-3.eb | **FAIL** | - |\n" in matrix
     gaps = ("stack", "gaps", "toyadd", "--for", "toybase", "--tree", "new", "--tree", "tree", "--installed")
     assert shunter(*gaps, env={"MODULEPATH": "prefix/modules/all"}).stdout.count("(not installed)") == 1
+
+
+def test_a_dry_run_of_eb_is_no_success(env):
+    report = shunter_json("stack", "test", toy("toybase", "1", ""), "--", "--extended-dry-run", env=env, status=1)
+    assert [(each["status"], each["reason"]) for each in report["easyconfigs"]] == [("fail", "eb made only a dry run")]
 
 
 def test_under_slurm_the_report_describes_the_node_that_built(env):

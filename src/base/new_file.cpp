@@ -1,4 +1,4 @@
-#include "stack/new_file.hpp"
+#include "base/new_file.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -12,7 +12,7 @@ namespace shunter {
 
 Expected<void> write_new_file(const std::string& path, std::string_view text) {
   const std::string partial = fmt::format("{}/.{}.new", parent_path(path), getpid());
-  SHUNTER_CHECK(write_file(partial, text));
+  SHUNTER_CHECK(write_file_durably(partial, text));
   // NFS cannot rename without replacing, and some other file systems cannot link.
   const bool placed =
       link(partial.c_str(), path.c_str()) == 0 ||

@@ -1,0 +1,3 @@
+repo:
+  namespace: shunter
+  api: v2.0

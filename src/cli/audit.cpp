@@ -1,6 +1,7 @@
+#include "report/audit.hpp"
+
 #include "cli/inputs.hpp"
 #include "machine/read.hpp"
-#include "report/placement.hpp"
 
 namespace shunter {
 namespace {
@@ -22,8 +23,7 @@ Expected<int> audit_job(const Arguments& arguments, const Environment& /*env*/) 
     return fail("no rank of yours is running on this node",
                 "run audit where the job runs (srun --jobid=ID --overlap shunter audit), or give process ids");
   const auto findings = audit(machine, ranks);
-  SHUNTER_CHECK(print(arguments.has("--json") ? audit_json(machine, ranks, findings).pretty()
-                                              : audit_text(machine, ranks, findings)));
+  print(arguments.has("--json") ? audit_json(machine, ranks, findings).pretty() : audit_text(machine, ranks, findings));
   warn(machine.faults);
   return findings.empty() ? exit_good : exit_negative_verdict;
 }
@@ -34,8 +34,8 @@ Subcommand audit_subcommand() {
   return {"audit",
           "Check the CPUs, memory and GPUs of a job running on this node",
           {{"PID", "", "ranks, or their launcher (default: every rank found)", Parameter::Count::any},
-           {"--sysroot", "DIR", "read sys and proc below this folder"},
-           {"--json", "", "print JSON"}},
+           sysroot_option(),
+           json_option()},
           {"shunter audit", "srun --jobid=1234 --overlap -N1 shunter audit"},
           audit_job};
 }

@@ -1,7 +1,5 @@
 #include "cli/check.hpp"
 
-#include <limits>
-
 #include "cli/inputs.hpp"
 #include "job/interpolate.hpp"
 #include "job/rule_book.hpp"
@@ -38,27 +36,6 @@ Expected<int> check(const Arguments& arguments, const Environment& env) {
   return check_job_file(arguments, env);
 }
 
-Subcommand check_subcommand() {
-  return {"check",
-          "Check a Megatron configuration before it waits in a queue",
-          {{"FILE", "", "a job file, or a Megatron-Bridge YAML"},
-           {"--world-size", "N", "ranks in all; default: the fewest that the layout allows"},
-           {"--gpu", "NAME", "such as h100; warns of what it cannot hold or run"},
-           {"--suggest", "", "list the layouts that fit this GPU and world size"},
-           {"--rules", "FILE", "add, replace or disable rules; may repeat", Count::any},
-           {"--waive", "ID", "leave out this rule; may repeat", Count::any},
-           {"--flags", "FILE", "a fork's flag table, from shunter-export-flags"},
-           {"--fix", "FILE", "write the corrected YAML to this new file"},
-           {"--site", "SITE", "where the job would run"},
-           {"--set", "KEY=VALUE", "override a setting of the job; may repeat", Count::any},
-           {"--tag", "TAG", "only cases with this tag; !TAG, only those without", Count::any},
-           {"--json", "", "print one JSON document"},
-           {"--", "FLAGS", "the flags of Megatron-LM, as after pretrain_gpt.py"}},
-          {"shunter check --world-size 64 --gpu h100 -- --num-layers 32 --bf16 ...", "shunter check job.toml",
-           "shunter check run_config.yaml --fix fixed.yaml"},
-          check};
-}
-
 }  // namespace
 
 Checked<Rules> rules_to_check(const Arguments& arguments) {
@@ -69,7 +46,7 @@ Checked<Rules> rules_to_check(const Arguments& arguments) {
 }
 
 Expected<std::shared_ptr<const FlagTable>> flag_table_to_check(const Arguments& arguments) {
-  if (arguments.has("--flags")) return FlagTable::read(arguments.text("--flags"));
+  if (arguments.has("--flag-table")) return FlagTable::read(arguments.text("--flag-table"));
   return FlagTable::built_in();
 }
 
@@ -77,7 +54,8 @@ Expected<CheckRequest> check_request(const Arguments& arguments, const Environme
   static NoJobFacts no_job;
   CheckRequest request{arguments.all("--"), {}, arguments.text("--gpu"), &env, &no_job};
   if (arguments.has("--world-size")) {
-    SHUNTER_TRY(request.world_size, arguments.integer("--world-size", 0, 1, std::numeric_limits<int>::max()));
+    constexpr int most_ranks = 10'000'000;
+    SHUNTER_TRY(request.world_size, arguments.integer("--world-size", 0, 1, most_ranks));
   }
   request.waived = arguments.all("--waive");
   request.suggest = arguments.has("--suggest");
@@ -85,11 +63,25 @@ Expected<CheckRequest> check_request(const Arguments& arguments, const Environme
 }
 
 Expected<int> print_check(const CheckReport& report, const Arguments& arguments, const Environment& env) {
-  SHUNTER_CHECK(print(arguments.has("--json") ? check_json(report).pretty()
-                                              : check_text(report, Console::open(false, env).colour)));
+  print(arguments.has("--json") ? check_json(report).pretty() : check_text(report, Console::open(false, env).colour));
   return report.is_rejected() ? exit_negative_verdict : exit_good;
 }
 
-Subcommands checking_subcommands() { return {check_subcommand()}; }
+Subcommand check_subcommand() {
+  return {"check",
+          "Check a Megatron configuration before it waits in a queue",
+          with_job_options({{"FILE", "", "a job file, or a Megatron-Bridge YAML"},
+                            {"--world-size", "N", "ranks in all (default: the fewest that the layout allows)"},
+                            {"--gpu", "NAME", "such as h100; warns of what it cannot hold or run"},
+                            {"--suggest", "", "list the layouts that fit this GPU and world size"},
+
+                            {"--waive", "ID", "leave out this rule; may repeat", Count::any},
+                            {"--flags,--flag-table", "FILE", "a fork's flag table, from shunter-export-flags"},
+                            {"--fix", "FILE", "write the corrected YAML to this new file"},
+                            {"--", "FLAGS", "the flags of Megatron-LM, as after pretrain_gpt.py"}}),
+          {"shunter check --world-size 64 --gpu h100 -- --num-layers 32 --bf16 ...", "shunter check job.toml",
+           "shunter check run_config.yaml --fix fixed.yaml"},
+          check};
+}
 
 }  // namespace shunter

@@ -1,41 +1,16 @@
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdio>
-
 #include "base/files.hpp"
 #include "cli/check.hpp"
 #include "megatron/bridge.hpp"
 #include "megatron/yaml_tree.hpp"
+#include "stack/new_file.hpp"
 
 namespace shunter {
-namespace {
-
-/// The file appears whole or not at all, and never in place of another.
-Expected<void> write_new_file(const std::string& path, std::string_view text) {
-  const std::string staged = fmt::format("{}.{}.new", path, getpid());
-  if (auto written = write_file_durably(staged, text); !written)
-    return fail(replace_all(written.error().message, staged, path), "give --fix a file in a folder that you can write");
-  // NFS lacks the first call, and some parallel file systems the second.
-  const bool is_placed = renameat2(AT_FDCWD, staged.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) == 0 ||
-                         (errno != EEXIST && link(staged.c_str(), path.c_str()) == 0);
-  Expected<void> result;
-  if (!is_placed) {
-    result = errno == EEXIST ? fail(fmt::format("{} already exists, and --fix writes only a new file", path),
-                                    "give another name, or remove that file")
-                             : fail_errno(fmt::format("cannot write {}", path));
-  }
-  unlink(staged.c_str());
-  return result;
-}
-
-}  // namespace
 
 Expected<int> check_bridge_file(const Arguments& arguments, const Environment& env) {
-  for (const auto* option : {"--site", "--set", "--flags", "--suggest"}) {
+  for (const auto* option : {"--site", "--set", "--tag", "--flag-table", "--suggest"}) {
     if (arguments.has(option)) return fail(fmt::format("{} is not for a Megatron-Bridge YAML", option), "drop it");
   }
+  SHUNTER_CHECK(arguments.names_a_file("--fix"));
   auto rules = rules_to_check(arguments);
   if (!rules) return refuse(rules.error());
   SHUNTER_TRY(const CheckRequest request, check_request(arguments, env));

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/table.hpp"
 #include "cli/check.hpp"
 #include "cli/inputs.hpp"
 #include "megatron/gpus.hpp"
@@ -48,12 +49,13 @@ std::string text_of(const std::vector<Case>& cases, bool in_full, bool colour) {
     }
     text +=
         fmt::format("{:8}{}\n{}", verdict_of(each), excerpt(each.name, 200), check_findings_text(each.check, colour));
-    if (!each.skipped.empty()) text += wrap(each.skipped, "  ", "  ");
+    if (!each.skipped.empty()) text += wrapped(each.skipped, "  ", "  ");
   }
   if (version.empty()) text += "Only the job file was checked: it has neither [megatron] nor bridge.config.\n";
   if (cases.size() == 1) return text;
-  return text + fmt::format("\n{} accepted, {} rejected, {} skipped{}\n", counts["accept"], counts["reject"],
-                            counts["skip"], version.empty() ? "" : ", for " + version);
+  return text + "\n" +
+         wrapped(fmt::format("{} accepted, {} rejected, {} skipped{}", counts["accept"], counts["reject"],
+                             counts["skip"], version.empty() ? "" : ", for " + version));
 }
 
 }  // namespace
@@ -65,7 +67,7 @@ Expected<int> check_job_file(const Arguments& arguments, const Environment& env)
   context.world_size = request.world_size;
   context.waived = request.waived;
   context.suggest = request.suggest;
-  context.flag_table = arguments.text("--flags");
+  context.flag_table = arguments.text("--flag-table");
   Strings more;
   if (!request.gpu.empty()) {
     SHUNTER_TRY(const GpuModel* gpu, find_gpu_model(request.gpu));
@@ -87,9 +89,9 @@ Expected<int> check_job_file(const Arguments& arguments, const Environment& env)
     }
   }
   warn({others.begin(), others.end()});
-  SHUNTER_CHECK(print(arguments.has("--json") ? document(job.cases, rejected).pretty()
-                                              : text_of(job.cases, job.cases.size() == 1 || request.suggest,
-                                                        Console::open(false, env).colour)));
+  print(arguments.has("--json")
+            ? document(job.cases, rejected).pretty()
+            : text_of(job.cases, job.cases.size() == 1 || request.suggest, Console::open(false, env).colour));
   return rejected ? exit_negative_verdict : exit_good;
 }
 

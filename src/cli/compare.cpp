@@ -6,11 +6,12 @@
 #include "base/duration.hpp"
 #include "base/files.hpp"
 #include "base/program.hpp"
+#include "base/table.hpp"
 #include "cli/history.hpp"
 #include "cli/running.hpp"
 #include "job/schema.hpp"
+#include "report/comparison.hpp"
 #include "report/console.hpp"
-#include "report/history_text.hpp"
 #include "report/junit.hpp"
 #include "rules/expression.hpp"
 #include "run/compare_rule.hpp"
@@ -27,7 +28,7 @@ Expected<double> read_minimum_effect(const Arguments& arguments) {
   const double effect =
       parse_double(text.substr(0, text.size() - (is_percent ? 1 : 0))).value_or(-1) / (is_percent ? 100 : 1);
   if (effect >= 0 && effect < 1) return effect;
-  return fail(fmt::format("'{}' is not a fraction below 1", excerpt(text, 40)), "write it like 0.02 or 2%",
+  return fail(fmt::format("'{}' is not a fraction below 1", excerpt(text, 40)), "write it like 2% or 0.02",
               "--min-effect");
 }
 
@@ -106,8 +107,7 @@ std::string why_rule_is_idle(const Comparison& comparison, const Json& winner, c
                              const ResolveContext& context) {
   const std::string& key = comparison.varied.key;
   for (const auto& variant : job.variants) {
-    const Strings names = names_in_expression(variant.when.expression);
-    if (std::find(names.begin(), names.end(), key) != names.end())
+    if (is_among(key, names_in_expression(variant.when.expression)))
       return fmt::format("the variant at {} reads {} before any rule is applied; set the winner in the job file",
                          variant.when.origin, key);
   }
@@ -151,9 +151,9 @@ Checked<void> write_rule(const Comparison& comparison, Json& conclusion, const S
     return written;
   }
   conclusion.set("rule", Json::object({{"file", absolute_path(path)}, {"id", scope.id}, {"when", scope.when}}));
-  console.write(wrap(fmt::format("{} the rule {} in {}. It holds for a job or site that lists that file under rules.",
-                                 had_rule ? "Replaced" : "Wrote", scope.id, path),
-                     "", ""));
+  console.write(
+      wrapped(fmt::format("{} the rule {} in {}. It holds for a job or site that lists that file under rules.",
+                          had_rule ? "Replaced" : "Wrote", scope.id, path)));
   if (const std::string why = why_rule_is_idle(comparison, conclusion["winner"], job, arguments, context); !why.empty())
     warn({why});
   return {};
@@ -184,6 +184,7 @@ void keep_with_last_run(const Json& conclusion, const std::vector<Result>& resul
 Expected<int> compare(const Arguments& arguments, const Environment& env) {
   SHUNTER_TRY(Comparison comparison, read_comparison(arguments));
   SHUNTER_TRY(const ResolveContext context, resolve_context(env, false));
+  SHUNTER_CHECK(arguments.names_a_file("--write-rule"));
   if (arguments.has("--write-rule")) {
     if (const auto ready = check_rule_file(arguments.text("--write-rule")); !ready) return refuse(ready.error());
   }
@@ -196,7 +197,7 @@ Expected<int> compare(const Arguments& arguments, const Environment& env) {
 
   const auto results = run_cases({runs_of(comparison), {}}, Batching::together, arguments, context);
   if (!results) return refuse(results.error());
-  if (arguments.has("--dry-run")) return exit_good;
+  if (arguments.has("--dry-run")) return end_dry_run(*results, arguments, env);
   Json conclusion = conclude(comparison, *results);
   conclusion.set("warnings", binding_warnings(conclusion));
   keep_with_last_run(conclusion, *results);
@@ -210,7 +211,7 @@ Expected<int> compare(const Arguments& arguments, const Environment& env) {
     if (const auto written = write_junit(arguments.text("--junit"), *results); !written)
       errors.push_back(written.error());
   }
-  if (arguments.has("--json")) SHUNTER_CHECK(print(conclusion.pretty()));
+  if (arguments.has("--json")) print(conclusion.pretty());
   if (!errors.empty()) return refuse(errors);
   const auto passed = [](const Result& result) { return result.verdict == Verdict::pass; };
   return std::all_of(results->begin(), results->end(), passed) ? exit_good : exit_negative_verdict;
@@ -226,9 +227,9 @@ Subcommand compare_subcommand() {
                             {"--vary", "KEY=A,B", "the setting, and two or more values", Count::required},
                             {"--metric", "NAME", "what to compare, if the job has several metrics"},
                             {"--repeat", "N", "runs of each value (default: 6)"},
-                            {"--min-effect", "SIZE", "the least difference that wins (default: 1%)"},
+                            {"--min-effect", "PERCENT", "the least difference that wins (default: 1%)"},
                             {"--write-rule", "FILE", "record the winner there as a policy"},
-                            {"--junit", "FILE", "also write the runs as JUnit XML"}}),
+                            junit_option()}),
           {"shunter compare job.toml --vary bind.cpus=exclusive,numa --metric throughput",
            "shunter compare job.toml --vary bind.priority_cores=on,off --write-rule r.toml"},
           compare};

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cli/help.hpp"
 #include "cli/inputs.hpp"
 #include "cli/tools.hpp"
 #include "place/options.hpp"
@@ -95,7 +96,7 @@ Expected<int> print_completion(const Arguments& arguments, const Environment& /*
   const std::string shell = lower(arguments.text("SHELL"));
   if (shell != "bash" && shell != "zsh")
     return fail(fmt::format("there is no completion for '{}'", excerpt(shell, 60)), "choose bash or zsh");
-  SHUNTER_CHECK(print(shell == "zsh" ? fill_in(zsh_script, true) : fill_in(bash_script, false)));
+  print(shell == "zsh" ? fill_in(zsh_script, true) : fill_in(bash_script, false));
   return exit_good;
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/table.hpp"
 #include "cli/running.hpp"
-#include "report/console.hpp"
+#include "report/run_view.hpp"
 #include "run/awaiting.hpp"
 #include "run/call.hpp"
 
@@ -72,7 +72,7 @@ Expected<int> status(const Arguments& arguments, const Environment& env) {
   SHUNTER_TRY(const Folders folders, chosen_runs(arguments, unfinished_and_recent));
   const auto statuses = statuses_of(folders, env);
   Json runs = Json::array();
-  std::vector<Strings> rows{{"state", "job", "run"}};
+  std::vector<Strings> rows{{"state", "Slurm job", "run"}};
   for (std::size_t i = 0; i < folders.size(); ++i) {
     const RunStatus& each = statuses[i];
     runs.push(Json::object({{"name", each.name},
@@ -83,15 +83,13 @@ Expected<int> status(const Arguments& arguments, const Environment& env) {
     rows.push_back(
         {each.state, each.slurm_job.empty() ? "-" : each.slurm_job, std::string(base_name(folders[i].path()))});
   }
-  const std::string table = format_table(rows);
-  const auto lines = split(table, '\n');
-  std::string text = fmt::format("{}\n", lines.front());
+  const Strings lines = format_rows(rows);
+  std::string text = lines.front();
   for (std::size_t i = 0; i < statuses.size(); ++i) {
-    text.append(lines[i + 1]).append("\n");
-    if (!statuses[i].detail.empty()) text += wrap(excerpt(statuses[i].detail, 220), "    ", "    ");
+    text += lines[i + 1];
+    if (!statuses[i].detail.empty()) text += wrapped(excerpt(statuses[i].detail, 220), "    ", "    ");
   }
-  SHUNTER_CHECK(
-      print(arguments.has("--json") ? Json::object({{"format", result_format}, {"runs", runs}}).pretty() : text));
+  print(arguments.has("--json") ? Json::object({{"format", result_format}, {"runs", runs}}).pretty() : text);
   return exit_good;
 }
 
@@ -125,27 +123,32 @@ Expected<int> cancel(const Arguments& arguments, const Environment& env) {
   SHUNTER_TRY(const Folders folders, chosen_runs(arguments, unfinished));
   if (!arguments.has("RUN") && !arguments.has("--all") && folders.size() > 1)
     return fail(fmt::format("{} have not finished", counted(folders.size(), "run")), "name one, or give --all");
-  if (folders.empty()) write_out("No run is going.\n");
+  if (folders.empty()) print("No run is going.\n");
+  Errors errors;
   for (const auto& folder : folders) {
     const bool has_ended = is_finished(folder) || path_exists(folder.outcome());
-    SHUNTER_TRY(const std::string warning, has_ended ? std::string() : cancel_run(folder, env));
-    if (!warning.empty()) warn({warning});
-    write_out(fmt::format("{} {}\n", has_ended ? "Already ended:" : "Cancelled", short_path(folder.path())));
+    const Expected<std::string> warning = has_ended ? std::string() : cancel_run(folder, env);
+    if (!warning) {
+      errors.push_back(warning.error());
+      continue;
+    }
+    if (!warning->empty()) warn({*warning});
+    print(fmt::format("{} {}\n", has_ended ? "Already ended:" : "Cancelled", short_path(folder.path())));
   }
-  return exit_good;
+  return errors.empty() ? exit_good : refuse(errors);
 }
 
-/// Prints the log from `offset` to its present end.
-Expected<void> print_log(const RunFolder& folder, long& offset) {
+/// Prints the log from `offset` to its present end. False if standard output takes no more.
+Expected<bool> print_log(const RunFolder& folder, long& offset) {
   constexpr std::size_t chunk = 1 << 18;
   SHUNTER_TRY(const Fd log, open_to_read(folder.log()));
   lseek(log.get(), offset, SEEK_SET);
   for (std::string text;; text.clear()) {
     const long got = read_some(log.get(), text, chunk);
     if (got < 0) return fail_errno(fmt::format("cannot read {}", folder.log()));
-    if (got == 0) return {};
+    if (got == 0) return true;
     offset += got;
-    SHUNTER_CHECK(print(text));
+    if (!print(text)) return false;
   }
 }
 
@@ -155,9 +158,10 @@ Expected<int> logs(const Arguments& arguments, const Environment& env) {
   for (const auto& folder : folders) {
     long offset = 0;
     for (int look = 0; arguments.has("--follow") && !is_finished(folder) && !path_exists(folder.outcome()); ++look) {
-      SHUNTER_CHECK(print_log(folder, offset));
+      SHUNTER_TRY(const bool is_read, print_log(folder, offset));
+      if (!is_read) return exit_good;
       const std::string state = look % looks_between_questions == 0 ? statuses_of({folder}, env).front().state : "";
-      if (state == "ended" || state == "cancelled" || state == "unconfirmed") break;
+      if (is_one_of(state, "ended cancelled unconfirmed")) break;
       wait_for_input({}, 0.5);
     }
     SHUNTER_CHECK(print_log(folder, offset));
@@ -169,8 +173,8 @@ Expected<int> logs(const Arguments& arguments, const Environment& env) {
 
 Subcommands control_subcommands() {
   const Parameter runs{"RUN", "", "a run folder, or a Slurm job's number", Parameter::Count::any};
-  const Parameter out{"--out", "DIR", "where the run folders are (default: shunter-runs)"};
-  const Parameter json{"--json", "", "print one JSON document; all else goes to stderr"};
+  const Parameter out = runs_folder_option();
+  const Parameter json = json_option();
   return {
       {"status", "Show the runs that are going, and the latest results", {runs, out, json}, {"shunter status"}, status},
       {"logs",
@@ -180,11 +184,7 @@ Subcommands control_subcommands() {
        logs},
       {"wait",
        "Follow unfinished runs to their end, and judge them",
-       {runs,
-        out,
-        {"-q,--quiet", "", "show progress but not the program's output"},
-        {"--junit", "FILE", "write the results as JUnit XML too"},
-        json},
+       {runs, out, quiet_option(), junit_option(), json},
        {"shunter wait", "shunter wait shunter-runs/20260101-120000-llama --junit results.xml"},
        wait_for_runs},
       {"cancel",

@@ -4,6 +4,7 @@
 #include "base/capture.hpp"
 #include "base/files.hpp"
 #include "base/program.hpp"
+#include "base/table.hpp"
 #include "cli/inputs.hpp"
 #include "cli/tools.hpp"
 #include "job/sites.hpp"
@@ -64,7 +65,7 @@ Symptom examine_numa(const Machine& machine) {
 
 Symptom examine_gpus(const Machine& machine, const Visibility& visibility) {
   if (machine.gpus.empty())
-    return {"gpus", note, "none", "on a cluster, look at a compute node: srun -N1 --gpus=1 shunter doctor"};
+    return {"gpus", note, "none", "on a cluster, look at a compute node: 'srun -N1 --gpus=1 shunter doctor'"};
   std::map<std::string, int> counts;
   for (const auto& gpu : machine.gpus) ++counts[gpu.model.empty() ? std::string(name_of(gpu.vendor)) : gpu.model];
   Strings kinds;
@@ -112,11 +113,7 @@ Symptom examine_slurm(const Environment& env) {
 }
 
 Symptom examine_containers(const Environment& env) {
-  Strings engines = programs({"apptainer"}, true, env);
-  if (const auto help = capture({"srun", "--help"}, env, patience)) {
-    if (contains(help->out, "--container-image")) engines.emplace_back("pyxis");
-    if (contains(help->out, "--environment=")) engines.emplace_back("edf");
-  }
+  const Strings engines = container_engines(env);
   if (!engines.empty()) return {"containers", ok, join(engines, ", ")};
   return {"containers", note, "no engine",
           "a job with container.image needs Apptainer, or a Slurm with pyxis or EDF support"};
@@ -128,7 +125,7 @@ Symptom examine_site(const Environment& env) {
   if (name.empty() && !has_slurm) return {"site", ok, "no default, so this machine"};
   if (name.empty())
     return {"site", note, "no default, so jobs without --site are not submitted",
-            "shunter site init --out ~/.config/shunter/sites/default.toml"};
+            "run 'shunter site init --out ~/.config/shunter/sites/default.toml'"};
   const Source site = load_site(name, env);
   if (!site.errors.empty()) {
     const Error& error = site.errors.front();
@@ -169,15 +166,15 @@ Expected<int> doctor(const Arguments& arguments, const Environment& env) {
     if (status == problem) ++problems;
     checks.push(Json::object(
         {{"topic", topic}, {"status", status}, {"found", found}, {"advice", advice.empty() ? Json() : Json(advice)}}));
-    text += wrap(excerpt(found, longest), fmt::format("{:<9}{:<12}", status, topic), indent);
-    if (!advice.empty()) text += wrap(excerpt(advice, longest), indent + "-> ", indent + "   ");
+    text += wrapped(excerpt(found, longest), fmt::format("{:<9}{:<12}", status, topic), indent);
+    if (!advice.empty()) text += wrapped(excerpt(advice, longest), "         -> ", "            ");
   }
   text += fmt::format("\n{}.\n", problems == 0 ? "No problems" : counted(problems, "problem"));
   const Json document = Json::object({{"format", result_format},
                                       {"version", SHUNTER_VERSION},
                                       {"verdict", problems == 0 ? "pass" : "fail"},
                                       {"checks", checks}});
-  SHUNTER_CHECK(print(arguments.has("--json") ? document.pretty() : text));
+  print(arguments.has("--json") ? document.pretty() : text);
   return problems == 0 ? exit_good : exit_negative_verdict;
 }
 
@@ -186,7 +183,7 @@ Expected<int> doctor(const Arguments& arguments, const Environment& env) {
 Subcommand doctor_subcommand() {
   return {"doctor",
           "Say what this machine offers, and what to put right",
-          {{"--sysroot", "DIR", "read the node from this folder or capture"}, {"--json", "", "print JSON"}},
+          {sysroot_option(), json_option()},
           {"shunter doctor", "srun -N1 --gpus=1 shunter doctor --json"},
           doctor};
 }

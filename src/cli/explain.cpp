@@ -25,7 +25,7 @@ Expected<int> explain(const Arguments& arguments, const Environment& env) {
       texts.push_back(explanation_text(each));
     }
   }
-  SHUNTER_CHECK(print(json ? Json::object({{"cases", cases}}).pretty() : join(texts, "\n")));
+  print(json ? Json::object({{"cases", cases}}).pretty() : join(texts, "\n"));
   return exit_good;
 }
 

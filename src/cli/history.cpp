@@ -4,6 +4,7 @@
 
 #include "base/duration.hpp"
 #include "base/files.hpp"
+#include "base/table.hpp"
 #include "cli/running.hpp"
 #include "report/history_text.hpp"
 
@@ -11,8 +12,6 @@ namespace shunter {
 namespace {
 
 using Count = Parameter::Count;
-
-Parameter out_option() { return {"--out", "DIR", "the folder of run folders (default: shunter-runs)"}; }
 
 /// A date, a date and time, or an age. `is_end` makes a date mean the last second of its day.
 Expected<std::time_t> read_moment(const Arguments& arguments, std::string_view option, bool is_end) {
@@ -37,7 +36,7 @@ std::string name_or_file(const std::string& typed, Source (*read)(const std::str
 std::string nothing_found(RunIndex& index, const RunFilter& filter, const std::string& root) {
   const Strings jobs = index.jobs();
   if (jobs.empty()) return fmt::format("No run has finished in {}.\n", root);
-  const bool is_known = filter.job.empty() || std::count(jobs.begin(), jobs.end(), filter.job) > 0;
+  const bool is_known = filter.job.empty() || is_among(filter.job, jobs);
   const std::string hint = is_known ? "" : excerpt(suggest(filter.job, jobs), 200);
   return fmt::format("No run matches{}\n", hint.empty() ? "." : "; " + hint);
 }
@@ -70,13 +69,13 @@ Expected<int> list_runs(const Arguments& arguments, const Environment& /*env*/) 
       has_more ? fmt::format("These are the latest {}; --limit all shows the rest.\n", counted(runs.size(), "run"))
                : "";
   if (!is_for_people) {
-    SHUNTER_CHECK(print(arguments.has("--csv") ? history_csv(runs) : history_document(runs, has_more, index).pretty()));
+    print(arguments.has("--csv") ? history_csv(runs) : history_document(runs, has_more, index).pretty());
     write_err(more);
     return exit_good;
   }
   const std::string text = runs.empty() ? nothing_found(index, filter, runs_root(arguments)) : history_text(runs);
-  const std::string footnotes = more + (index.unfinished() > 0 ? unfinished_text(index) + "\n" : "");
-  SHUNTER_CHECK(print(footnotes.empty() ? text : fmt::format("{}\n{}", text, footnotes)));
+  const std::string footnotes = more + (index.unfinished() > 0 ? wrapped(unfinished_text(index)) : "");
+  print(footnotes.empty() ? text : fmt::format("{}\n{}", text, footnotes));
   return exit_good;
 }
 
@@ -84,27 +83,26 @@ Expected<int> show_diff(const Arguments& arguments, const Environment& /*env*/) 
   SHUNTER_TRY(const std::string a, find_run_folder(runs_root(arguments), arguments.text("A")));
   SHUNTER_TRY(const std::string b, find_run_folder(runs_root(arguments), arguments.text("B")));
   SHUNTER_TRY(const RunDiff diff, diff_runs(a, b));
-  SHUNTER_CHECK(print(arguments.has("--json") ? to_json(diff).pretty() : diff_text(diff)));
+  print(arguments.has("--json") ? to_json(diff).pretty() : diff_text(diff));
   return exit_good;
 }
 
 Expected<int> accept(const Arguments& arguments, const Environment& /*env*/) {
   SHUNTER_TRY(const RunRecord run, find_run_folder(runs_root(arguments), arguments.text("RUN")).and_then(read_record));
   SHUNTER_CHECK(accept_level(run));
-  SHUNTER_CHECK(print(wrap(
-      excerpt(fmt::format("The history of {} on {} now begins with {}.", run.result.name, run.site, run.folder), 1000),
-      "", "")));
+  print(wrapped(excerpt(
+      fmt::format("The history of {} on {} now begins with {}.", run.result.name, run.site, run.folder), 1000)));
   return exit_good;
 }
 
 }  // namespace
 
 std::vector<Parameter> with_filter_options(std::vector<Parameter> parameters) {
-  parameters.insert(parameters.end(), {out_option(),
-                                       {"--job", "NAME", "only runs of this job"},
+  parameters.insert(parameters.end(), {runs_folder_option(),
+                                       {"--job", "JOB", "only runs of this job: its name or file"},
                                        {"--case", "NAME", "only runs of this case of a matrix"},
                                        {"--label", "NAME=VALUE", "only runs with this label; may repeat", Count::any},
-                                       {"--site", "NAME", "only runs on this site"},
+                                       {"--site", "SITE", "only runs on this site: its name or file"},
                                        {"--verdict", "WORD", "only runs that pass, or that fail"},
                                        {"--since", "DATE", "from 2026-01-31, 2026-01-31T12:00, or an age: 7d"},
                                        {"--until", "DATE", "up to and including this date"}});
@@ -118,8 +116,7 @@ Expected<RunFilter> read_filter(const Arguments& arguments) {
   RunFilter filter{name_or_file(arguments.text("--job"), read_job_file, "name"), arguments.text("--case"),
                    name_or_file(arguments.text("--site"), read_site_file, "site.name"),
                    lower(arguments.text("--verdict")), arguments.all("--label")};
-  if (const Strings verdicts{"pass", "fail", "skip", ""};
-      std::count(verdicts.begin(), verdicts.end(), filter.verdict) == 0)
+  if (!filter.verdict.empty() && !is_one_of(filter.verdict, "pass fail skip"))
     return fail(fmt::format("'{}' is not a verdict", excerpt(filter.verdict, 40)), "write pass or fail", "--verdict");
   constexpr std::size_t most_labels = 32;
   if (filter.labels.size() > most_labels)
@@ -172,7 +169,7 @@ Subcommands history_subcommands() {
   const std::string run_help = "a run: its folder, or its name in 'shunter history'";
   std::vector<Parameter> listing = with_filter_options({});
   listing.insert(listing.end(), {{"--limit", "N", "the latest N or all (default: 40; 1000 as JSON or CSV)"},
-                                 {"--json", "", "print JSON"},
+                                 json_option(),
                                  {"--csv", "", "print CSV, with a row for each metric of each run"},
                                  {"--rebuild", "", "read every run folder again"}});
   return {compare_subcommand(),
@@ -186,13 +183,13 @@ Subcommands history_subcommands() {
            "Show what differed between two runs",
            {{"A", "", run_help, Count::required},
             {"B", "", "another", Count::required},
-            out_option(),
-            {"--json", "", "print JSON"}},
+            runs_folder_option(),
+            json_option()},
            {"shunter history diff 3f9a01c2 shunter-runs/20260131-120000-tiny-gpt"},
            show_diff},
           {"history accept",
            "Start a case's history reference afresh at a run",
-           {{"RUN", "", run_help, Count::required}, out_option()},
+           {{"RUN", "", run_help, Count::required}, runs_folder_option()},
            {"shunter history accept b7e4d655"},
            accept},
           report_subcommand()};

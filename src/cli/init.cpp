@@ -1,5 +1,6 @@
 #include "base/embedded.hpp"
 #include "base/files.hpp"
+#include "base/table.hpp"
 #include "cli/inputs.hpp"
 
 namespace shunter {
@@ -33,10 +34,10 @@ Expected<int> list_jobs(bool json) {
   std::string text;
   for (const auto& [name, description] : shipped_jobs()) {
     listed.push(Json::object({{"name", name}, {"description", description}}));
-    text += wrap(description, fmt::format("  {:16}", name), std::string(18, ' '));
+    text += wrapped(description, fmt::format("  {:16}", name), std::string(18, ' '));
   }
-  SHUNTER_CHECK(print(json ? Json::object({{"jobs", listed}}).pretty()
-                           : fmt::format("'shunter init NAME' copies one of these jobs:\n\n{}", text)));
+  print(json ? Json::object({{"jobs", listed}}).pretty()
+             : fmt::format("'shunter init NAME' copies one of these jobs:\n\n{}", text));
   return exit_good;
 }
 
@@ -64,10 +65,10 @@ Expected<int> init(const Arguments& arguments, const Environment&) {
     SHUNTER_CHECK(write_file(path, text));
     paths.push_back(path);
   }
-  SHUNTER_CHECK(print(arguments.has("--json")
-                          ? Json::object({{"files", paths}}).pretty()
-                          : fmt::format("Wrote {}\nRead it, then: shunter run {} --dry-run [--site SITE]\n",
-                                        join(paths, ", "), shell_quote(fmt::format("{}{}", folder, job_file)))));
+  print(arguments.has("--json")
+            ? Json::object({{"files", paths}}).pretty()
+            : fmt::format("Wrote {}\nRead it, then:\n  shunter run {} --dry-run\n", join(paths, "\n      "),
+                          shell_quote(fmt::format("{}{}", folder, job_file))));
   return exit_good;
 }
 
@@ -78,7 +79,7 @@ Subcommand init_subcommand() {
           "Copy a shipped job to start from, or list them",
           {{"NAME", "", "the job; without it, list them"},
            {"DIR", "", "the folder to copy it to (default: its name)"},
-           {"--json", "", "print JSON"}},
+           json_option()},
           {"shunter init", "shunter init llama-b300 benchmarks/llama"},
           init};
 }

@@ -1,9 +1,9 @@
 #include "cli/inputs.hpp"
 
 #include <algorithm>
-#include <cerrno>
 #include <set>
 
+#include "base/capture.hpp"
 #include "base/files.hpp"
 #include "base/program.hpp"
 #include "dumps/dumps.hpp"
@@ -20,7 +20,7 @@ bool has_tags(const Case& resolved, const Strings& wanted) {
   const Strings tags = resolved.texts("tags");
   return std::all_of(wanted.begin(), wanted.end(), [&](std::string_view tag) {
     const bool is_negated = tag.starts_with('!');
-    return (std::find(tags.begin(), tags.end(), tag.substr(is_negated ? 1 : 0)) == tags.end()) == is_negated;
+    return is_among(tag.substr(is_negated ? 1 : 0), tags) != is_negated;
   });
 }
 
@@ -31,11 +31,11 @@ std::string site_option(const Arguments& arguments, const Environment& env) {
 }
 
 std::vector<Parameter> with_job_options(std::vector<Parameter> parameters) {
-  parameters.push_back({"--site", "SITE", "a site's file or name; without one, this machine"});
-  parameters.push_back({"--rules", "FILE", "more rules; may repeat", Parameter::Count::any});
+  parameters.push_back({"--site", "SITE", "a site's file or name (default: the default site, else this machine)"});
+  parameters.push_back({"--rules", "FILE", "add, replace or disable rules; may repeat", Parameter::Count::any});
   parameters.push_back({"--tag", "TAG", "only cases with this tag; !TAG, only those without", Parameter::Count::any});
   parameters.push_back({"--set", "KEY=VALUE", "override a setting; may repeat", Parameter::Count::any});
-  parameters.push_back({"--json", "", "print one JSON document; all else goes to stderr"});
+  parameters.push_back(json_option());
   return parameters;
 }
 
@@ -87,9 +87,9 @@ void warn_of(const std::vector<Case>& cases) {
 
 std::vector<Parameter> with_machine_options(std::vector<Parameter> parameters) {
   parameters.push_back({"--topology", "FILE", "hwloc XML, or an hwloc synthetic string"});
-  parameters.push_back({"--sysroot", "DIR", "a folder with sys, proc and dev, or a capture"});
-  parameters.push_back({"--json", "", "print JSON"});
-  parameters.push_back({"--svg", "FILE", "draw a picture"});
+  parameters.push_back(sysroot_option());
+  parameters.push_back(json_option());
+  parameters.push_back({"--svg", "FILE", "draw a picture; - is standard output"});
   return parameters;
 }
 
@@ -103,16 +103,16 @@ Expected<Machine> load_machine(const Arguments& arguments) {
               arguments.text("--sysroot"));
 }
 
-Expected<void> write_svg(const Arguments& arguments, const Layout& layout) {
-  const std::string path = arguments.text("--svg");
-  return path == "-" ? print(draw_svg(layout)) : write_file(path, draw_svg(layout));
-}
-
 std::string wrapper_path() { return parent_path(own_path()) + "/shunter-bind"; }
 
-Expected<void> print(std::string_view text) {
-  if (write_all(1, text) || errno == EPIPE) return {};
-  return fail_errno("cannot write to standard output");
+Strings container_engines(const Environment& env) {
+  constexpr double patience = 15;
+  const std::string help = capture({"srun", "--help"}, env, patience).value_or(Captured{}).out;
+  Strings engines;
+  if (contains(help, "--environment=")) engines.emplace_back("edf");
+  if (contains(help, "--container-image")) engines.emplace_back("pyxis");
+  if (find_program("apptainer", env)) engines.emplace_back("apptainer");
+  return engines;
 }
 
 }  // namespace shunter

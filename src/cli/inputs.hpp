@@ -3,7 +3,7 @@
 #include "cli/subcommand.hpp"
 #include "job/case.hpp"
 #include "job/layers.hpp"
-#include "report/layout.hpp"
+#include "machine/machine.hpp"
 
 // The options that several subcommands share, and the values that they lead to.
 namespace shunter {
@@ -32,13 +32,10 @@ void warn_of(const std::vector<Case>& cases);
 std::vector<Parameter> with_machine_options(std::vector<Parameter> parameters);
 Expected<Machine> load_machine(const Arguments& arguments);
 
-/// Writes the picture to --svg's file; "-" is standard output.
-Expected<void> write_svg(const Arguments& arguments, const Layout& layout);
-
 /// shunter-bind, beside this program.
 std::string wrapper_path();
 
-/// Fails if standard output does not take it, so that a full disk cannot leave half a document unnoticed.
-Expected<void> print(std::string_view text);
+/// Those that this machine has, the one to prefer first.
+Strings container_engines(const Environment& env);
 
 }  // namespace shunter

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "cli/inputs.hpp"
-#include "report/console.hpp"
+#include "report/result_text.hpp"
 
 namespace shunter {
 namespace {
@@ -70,8 +70,8 @@ Expected<int> judge_logs(const Arguments& arguments, const Environment& env) {
               judge_and_diagnose(first, job.cases.size() == 1 ? first.name : first.settings.text("name"),
                                  arguments.all("LOG"), exit_code));
   const bool passed = result.verdict == Verdict::pass;
-  SHUNTER_CHECK(print(arguments.has("--json") ? to_json({result}, passed).pretty()
-                                              : result_text(result, Console::open(false, env).colour)));
+  print(arguments.has("--json") ? to_json({result}, passed).pretty()
+                                : result_text(result, Console::open(false, env).colour));
   return passed ? exit_good : exit_negative_verdict;
 }
 

@@ -1,5 +1,6 @@
 #include "base/capture.hpp"
 #include "base/files.hpp"
+#include "cli/help.hpp"
 #include "cli/inputs.hpp"
 #include "cli/tools.hpp"
 #include "version.hpp"
@@ -72,7 +73,7 @@ Expected<int> write_manual(const Arguments& arguments, const Environment& env) {
   for (const auto& [name, page] : pages) {
     const std::string path = fmt::format("{}/{}.1", arguments.text("DIR"), name);
     SHUNTER_CHECK(write_file(path, page));
-    SHUNTER_CHECK(print(path + "\n"));
+    print(path + "\n");
   }
   return exit_good;
 }

@@ -1,5 +1,7 @@
+#include "base/table.hpp"
 #include "cli/inputs.hpp"
 #include "report/console.hpp"
+#include "report/layout.hpp"
 #include "report/placement.hpp"
 
 namespace shunter {
@@ -16,19 +18,32 @@ Expected<Placement> read_placement(const Arguments& arguments) {
   return placement;
 }
 
+Expected<void> show_srun_options(const Arguments& arguments, const Plan& plan) {
+  SHUNTER_TRY(const std::string options, srun_options(plan));
+  print(options + "\n");
+  for (const auto& option : placement_options()) {
+    const std::string name = fmt::format("--{}", option.name);
+    if (is_one_of(option.name, "visible gpu-order nic") && arguments.has(name) &&
+        lower(arguments.text(name)) != option.default_value)
+      warn({fmt::format("these options bind only CPUs and memory; for {}, use shunter-bind", name)});
+  }
+  return {};
+}
+
 Expected<void> show(const Arguments& arguments, const Environment& env, const Machine& machine, const Request& request,
                     const Plan& plan) {
-  if (arguments.has("--json")) return print(to_json(machine, plan).pretty());
-  if (arguments.has("--srun"))
-    return srun_options(plan).and_then([](const std::string& options) { return print(options + "\n"); });
+  if (arguments.has("--json")) return write_or_print("-", to_json(machine, plan).pretty());
+  if (arguments.has("--srun")) return show_srun_options(arguments, plan);
   const Layout layout = lay_out(machine, visible_gpus(machine, env), plan.ranks);
-  if (arguments.has("--svg")) return write_svg(arguments, layout);
+  if (arguments.has("--svg")) return write_or_print(arguments.text("--svg"), draw_svg(layout));
   std::string text = fmt::format("{}\n{}", draw_text(layout, Console::open(false, env).colour),
                                  rank_table(to_json(machine, plan)["ranks"], ""));
-  for (const auto& note : plan.notes) text += fmt::format("note: {}\n", note);
+  Strings notes = plan.notes;
   if (request.placement.mem == MemMode::bind)
-    text += "note: a rank that outgrows its strictly bound memory is killed, even if other nodes have room\n";
-  return print(text);
+    notes.emplace_back("a rank that outgrows its strictly bound memory is killed, even if other NUMA nodes have room");
+  for (const auto& note : notes) text += wrapped(note, "note: ", "      ");
+  print(text);
+  return {};
 }
 
 Expected<int> plan(const Arguments& arguments, const Environment& env) {

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "base/files.hpp"
+#include "bind/watch_plan.hpp"
 #include "cli/history.hpp"
 #include "cli/running.hpp"
 #include "report/digest.hpp"
@@ -52,13 +53,12 @@ class Archive {
 
 /// The latest comparison of each case, site, setting and metric among these runs, which are newest first.
 std::vector<Json> comparisons_in(const std::vector<RunRecord>& runs) {
-  constexpr std::size_t largest_file = 16 << 20;
   std::vector<Json> comparisons;
   std::set<Strings> seen;
   for (const auto& run : runs) {
     const std::string path = comparison_file(run.dir());
     if (!run.is_compared() || !path_exists(path)) continue;
-    const Json found = read_file(path, largest_file).and_then(Json::parse).value_or(Json());
+    const Json found = read_json_file(path).value_or(Json());
     if (found["format"] != Json(result_format) || found["arms"].items().empty()) {
       warn({fmt::format("skipped {}: it is damaged, or of a newer format", excerpt(path, 4096))});
     } else if (seen.insert({found["name"].text(), run.site, found["key"].text(), found["metric"].text()}).second) {
@@ -162,7 +162,7 @@ Expected<int> report(const Arguments& arguments, const Environment& /*env*/) {
   std::reverse(subjects.logged.begin(), subjects.logged.end());
   for (const auto& [format, path] : outputs) {
     const std::string text = render(format, subjects, digest);
-    SHUNTER_CHECK(path == "-" ? print(text) : write_file(path, text));
+    SHUNTER_CHECK(write_or_print(path, text));
     if (path != "-") write_err(fmt::format("Wrote {}: {}.\n", path, headline(digest)));
   }
   return exit_good;
@@ -173,12 +173,13 @@ Expected<int> report(const Arguments& arguments, const Environment& /*env*/) {
 Subcommand report_subcommand() {
   return {"report",
           "Write runs as HTML, Markdown, JUnit, a perflog or Bencher",
-          with_filter_options({{"RUN", "", "runs to report (default: the latest of each case)", Parameter::Count::any},
-                               {"--html", "FILE", "one page (with no format: shunter-report.html)"},
-                               {"--markdown", "FILE", "for a pull request; any FILE may be - for stdout"},
-                               {"--junit", "FILE", "JUnit XML"},
-                               {"--perflog", "FILE", "the columns of ReFrame's performance log"},
-                               {"--bencher", "FILE", "Bencher's metric JSON"}}),
+          with_filter_options(
+              {{"RUN", "", "runs to report (default: the latest of each case)", Parameter::Count::any},
+               {"--html", "FILE", "write one page (with no format: shunter-report.html)"},
+               {"--markdown", "FILE", "write for a pull request; any one FILE may be -, for standard output"},
+               junit_option(),
+               {"--perflog", "FILE", "write the columns of ReFrame's performance log"},
+               {"--bencher", "FILE", "write Bencher's metric JSON"}}),
           {"shunter report", "shunter report --label commit=3f9a01c --markdown - --junit results.xml"},
           report};
 }

@@ -27,9 +27,9 @@ Json json_of(const Rule& rule) {
 }
 
 std::string in_full(const Rule& rule) {
-  std::string text = fmt::format("{}  {}\n", excerpt(rule.id, 200), rule.origin);
+  std::string text = wrapped(fmt::format("{}  {}", excerpt(rule.id, 200), rule.origin), "", "  ");
   const auto add = [&](std::string_view label, const std::string& value) {
-    if (!value.empty()) text += wrap(one_line(value), fmt::format("  {:9}", label), "           ");
+    if (!value.empty()) text += wrapped(one_line(value), fmt::format("  {:9}", label), "           ");
   };
   add("when", rule.when);
   add(rule.is_warning ? "expects" : "requires", rule.require);
@@ -59,7 +59,9 @@ Expected<RuleList> select(const RuleList& rules, const std::string& wanted) {
   Strings ids;
   for (const Rule* rule : rules) {
     if (rule->id == wanted) return RuleList{rule};
-    if (contains(plain(json_of(*rule).line()), needle)) found.push_back(rule);
+    const Json fields = json_of(*rule);
+    const auto holds_it = [&](const Json& field) { return !field.is_null() && contains(plain(field.line()), needle); };
+    if (std::any_of(fields.items().begin(), fields.items().end(), holds_it)) found.push_back(rule);
     ids.push_back(rule->id);
   }
   if (!found.empty()) return found;
@@ -101,9 +103,9 @@ Expected<int> list_rules(const Arguments& arguments, const Environment& env) {
     listed.push(json_of(*rule));
     if (arguments.has("ID")) texts.push_back(in_full(*rule));
   }
-  SHUNTER_CHECK(print(arguments.has("--json") ? Json::object({{"rules", listed}}).pretty()
-                      : texts.empty()         ? in_brief(rules)
-                                              : join(texts, "\n")));
+  print(arguments.has("--json") ? Json::object({{"rules", listed}}).pretty()
+        : texts.empty()         ? in_brief(rules)
+                                : join(texts, "\n"));
   return exit_good;
 }
 
@@ -115,9 +117,9 @@ Subcommand rules_subcommand() {
       "List the policies and checks, or explain some",
       {{"ID", "", "a rule's id, or any text to search for"},
        {"--site", "SITE", "include this site's rules"},
-       {"--job", "FILE", "include this job's rules"},
-       {"--rules", "FILE", "more rules; may repeat", Parameter::Count::any},
-       {"--json", "", "print JSON"}},
+       {"--job", "JOB", "include this job's rules"},
+       {"--rules", "FILE", "add, replace or disable rules; may repeat", Parameter::Count::any},
+       json_option()},
       {"shunter rules b300-llama-pretrain", "shunter rules sequence-parallel", "shunter rules --site cluster --json"},
       list_rules};
 }

@@ -20,7 +20,7 @@ Expected<int> report_detached(const std::vector<Result>& results, const Argument
   Console::open(arguments.has("--json"), env).write(text);
   Json document = to_json(results, is_good);
   document.set("detached", true);
-  if (arguments.has("--json")) SHUNTER_CHECK(print(document.pretty()));
+  if (arguments.has("--json")) print(document.pretty());
   return is_good ? exit_good : exit_negative_verdict;
 }
 
@@ -44,16 +44,15 @@ Expected<int> run(const Arguments& arguments, const Environment& env) {
 }  // namespace
 
 Subcommand run_subcommand() {
-  return {
-      "run",
-      "Run jobs with every rank bound, and judge them",
-      with_run_options({{"JOB", "", "a job file", Parameter::Count::some},
-                        {"--detach", "", "submit to Slurm and return; see 'shunter wait'"},
-                        {"--max-jobs", "N", "the most jobs in Slurm at a time (default: 8)"},
-                        {"--junit", "FILE", "write the results as JUnit XML too"}}),
-      {"shunter run examples/probe/job.toml", "shunter run job.toml --set launch.launcher=torchrun --set env.STEPS=100",
-       "shunter run job.toml --site cluster.toml --detach"},
-      run};
+  return {"run",
+          "Run jobs with every rank bound, and judge them",
+          with_run_options({{"JOB", "", "a job file", Parameter::Count::some},
+                            {"--detach", "", "submit to Slurm and return; see 'shunter wait'"},
+                            {"--max-jobs", "N", "the most Slurm jobs at a time (default: 8)"},
+                            junit_option()}),
+          {"shunter run job.toml", "shunter run job.toml --set launch.launcher=torchrun --set env.STEPS=100",
+           "shunter run job.toml --site cluster.toml --detach"},
+          run};
 }
 
 }  // namespace shunter

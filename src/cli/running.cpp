@@ -8,8 +8,9 @@
 #include "base/program.hpp"
 #include "judge/diagnosis.hpp"
 #include "launch/container.hpp"
-#include "report/console.hpp"
 #include "report/junit.hpp"
+#include "report/result_text.hpp"
+#include "report/run_view.hpp"
 #include "run/run_all.hpp"
 #include "run/setup.hpp"
 
@@ -77,7 +78,7 @@ Checked<Strings> plan_all(const std::vector<Case>& cases, const RunOptions& opti
   return texts;
 }
 
-Expected<void> show_launches(const std::vector<Case>& cases, const Strings& commands, bool json) {
+void show_launches(const std::vector<Case>& cases, const Strings& commands, bool json) {
   Json listed = Json::array();
   std::string text;
   bool runs_any = false;
@@ -92,13 +93,13 @@ Expected<void> show_launches(const std::vector<Case>& cases, const Strings& comm
     entry.set("commands", commands[i]);
     listed.push(std::move(entry));
   }
-  text += "# Dry run: nothing was started. The run folder and the port are chosen at launch.\n";
-  return print(json ? Json::object({{"format", result_format},
-                                    {"verdict", runs_any ? "pass" : "fail"},
-                                    {"dry_run", true},
-                                    {"cases", listed}})
-                          .pretty()
-                    : text);
+  text += "# Dry run: nothing was started. The run folder and port are chosen at launch.\n";
+  print(json ? Json::object({{"format", result_format},
+                             {"verdict", runs_any ? "pass" : "fail"},
+                             {"dry_run", true},
+                             {"cases", listed}})
+                   .pretty()
+             : text);
 }
 
 /// What stands in the way of the call, whatever its jobs say.
@@ -153,10 +154,12 @@ std::vector<Result> reject_all(const std::vector<Case>& cases, const Console& co
 
 }  // namespace
 
+Parameter quiet_option() { return {"-q,--quiet", "", "leave out the ranks' output"}; }
+
 std::vector<Parameter> with_run_options(std::vector<Parameter> parameters) {
-  parameters.push_back({"--out", "DIR", "where run folders go (default: shunter-runs)"});
+  parameters.push_back(runs_folder_option());
   parameters.push_back({"--dry-run", "", "check the job and print its commands; start nothing"});
-  parameters.push_back({"-q,--quiet", "", "show progress but not the program's output"});
+  parameters.push_back(quiet_option());
   return with_job_options(std::move(parameters));
 }
 
@@ -187,8 +190,7 @@ Checked<std::vector<Result>> run_cases(const Resolution& jobs, Batching batching
   if (!errors.empty()) return tl::make_unexpected(tidy_errors(errors));
   show_remarks(jobs.cases, options, context);
   if (is_dry) {
-    if (const auto shown = show_launches(jobs.cases, *commands, json); !shown)
-      return tl::make_unexpected(Errors{shown.error()});
+    show_launches(jobs.cases, *commands, json);
     return std::vector<Result>{};
   }
   Interruptions interruptions;
@@ -197,6 +199,7 @@ Checked<std::vector<Result>> run_cases(const Resolution& jobs, Batching batching
 }
 
 Expected<void> check_junit_option(const Arguments& arguments) {
+  SHUNTER_CHECK(arguments.names_a_file("--junit"));
   const std::string path = arguments.text("--junit");
   if (path.empty() || (is_directory(parent_path(path)) && !is_directory(path))) return {};
   // --out is made by the run.
@@ -204,12 +207,16 @@ Expected<void> check_junit_option(const Arguments& arguments) {
   return fail(fmt::format("cannot write {}", path), "name a file in a folder that exists", "--junit");
 }
 
+Expected<int> end_dry_run(const std::vector<Result>& results, const Arguments& arguments, const Environment& env) {
+  return results.empty() ? exit_good : report_results(results, arguments, env);
+}
+
 Expected<int> report_results(const std::vector<Result>& results, const Arguments& arguments, const Environment& env) {
   const bool json = arguments.has("--json");
   const bool passed = call_passed(results);
   if (results.size() != 1 || results.front().verdict == Verdict::skip)
     Console::open(json, env).write(summary_text(results));
-  if (json) SHUNTER_CHECK(print(to_json(results, passed).pretty()));
+  if (json) print(to_json(results, passed).pretty());
   if (arguments.has("--junit")) SHUNTER_CHECK(write_junit(arguments.text("--junit"), results));
   return passed ? exit_good : exit_negative_verdict;
 }

@@ -6,6 +6,8 @@
 // What every subcommand that runs cases shares.
 namespace shunter {
 
+Parameter quiet_option();
+
 /// The parameters given, then the job options, --out, --dry-run and --quiet.
 std::vector<Parameter> with_run_options(std::vector<Parameter> parameters);
 
@@ -25,6 +27,9 @@ Checked<std::vector<Result>> run_cases(const Resolution& jobs, Batching batching
 
 /// Fails if --junit names a file that cannot be written, which is better known before a run than after it.
 Expected<void> check_junit_option(const Arguments& arguments);
+
+/// The exit status after run_cases under --dry-run. If a check has rejected a case, it reports that.
+Expected<int> end_dry_run(const std::vector<Result>& results, const Arguments& arguments, const Environment& env);
 
 /// The summary, and the documents that --json and --junit ask for. Returns the exit status.
 Expected<int> report_results(const std::vector<Result>& results, const Arguments& arguments, const Environment& env);

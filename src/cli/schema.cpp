@@ -27,7 +27,7 @@ Expected<int> print_schema(const Arguments& arguments, const Environment& /*env*
   if (maker == makers.end())
     return fail(fmt::format("there is no schema for '{}'", excerpt(arguments.text("KIND"), 60)),
                 "choose job, site or rule");
-  SHUNTER_CHECK(print(laid_out(maker->second(), "") + "\n"));
+  print(laid_out(maker->second(), "") + "\n");
   return exit_good;
 }
 

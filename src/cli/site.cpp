@@ -1,5 +1,6 @@
 #include "base/capture.hpp"
 #include "base/program.hpp"
+#include "base/table.hpp"
 #include "cli/inputs.hpp"
 #include "job/site_draft.hpp"
 #include "job/sites.hpp"
@@ -23,11 +24,11 @@ Expected<int> list_sites(const Arguments& arguments, const Environment& env) {
     listed.push(Json::object(
         {{"name", site.name}, {"path", site.path}, {"description", description}, {"partitions", partitions}}));
     text += fmt::format("{}  ({})\n", excerpt(site.name, 60), excerpt(site.path, 200));
-    if (!description.empty()) text += wrap(excerpt(description, 400), "  ", "  ");
-    if (!partitions.empty()) text += wrap(excerpt(join(partitions, ", "), 400), "  partitions: ", "    ");
+    if (!description.empty()) text += wrapped(excerpt(description, 400), "  ", "  ");
+    if (!partitions.empty()) text += wrapped(excerpt(join(partitions, ", "), 400), "  partitions: ", "    ");
   }
   text += fmt::format("\nLooked in:\n  {}\n", join(site_folders(env), "\n  "));
-  SHUNTER_CHECK(print(arguments.has("--json") ? Json::object({{"sites", listed}}).pretty() : text));
+  print(arguments.has("--json") ? Json::object({{"sites", listed}}).pretty() : text);
   return exit_good;
 }
 
@@ -35,35 +36,23 @@ Expected<int> show_site(const Arguments& arguments, const Environment& env) {
   SHUNTER_TRY(const NamedSite site, find_site(arguments.text("SITE"), env));
   SHUNTER_TRY(const std::string text,
               site.built_in.empty() ? read_text_file(site.path, 4 << 20) : std::string(site.built_in));
-  SHUNTER_CHECK(print(text));
+  print(text);
   return exit_good;
 }
 
-/// Empty if the program is missing or fails.
-std::string output_of(const Strings& command, const Environment& env) {
-  const auto captured = capture(command, env, patience);
-  return captured && captured->succeeded() ? captured->out : "";
-}
-
 std::string cluster_name(const Environment& env) {
-  const std::string config = output_of({"scontrol", "show", "config"}, env);
+  const std::string config = capture({"scontrol", "show", "config"}, env, patience).value_or(Captured{}).out;
   for (const auto line : split(config, '\n')) {
     if (const auto parts = words(line); parts.size() == 3 && parts[0] == "ClusterName") return std::string(parts[2]);
   }
   return "";
 }
 
-std::string container_engine(const Environment& env) {
-  const std::string help = output_of({"srun", "--help"}, env);
-  if (contains(help, "--environment=")) return "edf";
-  if (contains(help, "--container-image")) return "pyxis";
-  return find_program("apptainer", env) ? "apptainer" : "";
-}
-
 Expected<int> init_site(const Arguments& arguments, const Environment& env) {
   const std::string path = arguments.text("--out");
   if (path_exists(path)) return fail("the file exists, and is left as it is", "name another, or remove it", path);
-  SiteSurvey survey{arguments.text("NAME"), std::nullopt, container_engine(env), {}};
+  const Strings engines = container_engines(env);
+  SiteSurvey survey{arguments.text("NAME"), std::nullopt, engines.empty() ? "" : engines.front(), {}};
   SHUNTER_TRY(survey.machine, load_machine(arguments));
   if (find_program("sinfo", env)) {
     SHUNTER_TRY(const Captured sinfo,
@@ -76,24 +65,20 @@ Expected<int> init_site(const Arguments& arguments, const Environment& env) {
     if (survey.name.empty()) survey.name = cluster_name(env);
   }
   if (survey.name.empty()) survey.name = host_name();
-  if (path.empty()) {
-    SHUNTER_CHECK(print(draft_site(survey)));
+  if (path.empty() || path == "-") {
+    print(draft_site(survey));
     return exit_good;
   }
   SHUNTER_CHECK(make_directories(parent_path(path)));
   SHUNTER_CHECK(write_file(path, draft_site(survey)));
-  SHUNTER_CHECK(print(fmt::format("Wrote {}. Check it, then use it with --site.\n", path)));
+  print(fmt::format("Wrote {}\nCheck it, then use it with --site.\n", path));
   return exit_good;
 }
 
 }  // namespace
 
 Subcommands site_subcommands() {
-  return {{"site list",
-           "List the sites that can be given by name",
-           {{"--json", "", "print JSON"}},
-           {"shunter site list"},
-           list_sites},
+  return {{"site list", "List the sites that can be given by name", {json_option()}, {"shunter site list"}, list_sites},
           {"site show",
            "Print a site's file",
            {{"SITE", "", "a name or a file", Parameter::Count::required}},
@@ -101,9 +86,9 @@ Subcommands site_subcommands() {
            show_site},
           {"site init",
            "Draft a site file from Slurm and this node",
-           {{"NAME", "", "the site's name (default: the cluster's or the host's)"},
+           {{"NAME", "", "the site's name (default: the cluster's, or this node's)"},
             {"--out", "FILE", "write a new file (default: standard output)"},
-            {"--sysroot", "DIR", "read the node from this folder or capture"}},
+            sysroot_option()},
            {"shunter site init --out ~/.config/shunter/sites/default.toml"},
            init_site}};
 }

@@ -21,7 +21,7 @@ Parameters with_tree_options(Parameters parameters) {
                      {"--arch", "NAME", "the value of ARCH (default: this machine's)"},
                      {"--toolchains", "FILE", "the site's own toolchains and their hierarchies"},
                      {"--minimal-toolchains", "", "resolve as eb does with this option"},
-                     {"--json", "", "print JSON; all else goes to stderr"}});
+                     json_option()});
   return parameters;
 }
 
@@ -32,7 +32,7 @@ Parameters with_pair_options(const Parameters& more) {
   parameters.insert(parameters.end(), {{"--cuda", "", "only builds of the base with CUDA"},
                                        {"--min-version", "V", "only this version of the base, or newer"},
                                        {"--max-version", "V", "only this version of the base, or older"},
-                                       {"--since", "2022a", "only toolchains of this generation, or newer"},
+                                       {"--since", "GENERATION", "only toolchains from this one on, such as 2022a"},
                                        {"--installed", "", "only builds with a module in MODULEPATH"}});
   return with_tree_options(std::move(parameters));
 }
@@ -46,7 +46,7 @@ Strings module_folders(const Environment& env) {
 Expected<std::unique_ptr<EasyconfigTree>> load_tree(const Arguments& arguments, const Environment& env) {
   const std::string arch = arguments.has("--arch") ? arguments.text("--arch") : host_architecture();
   const Strings processors{"x86_64", "aarch64", "ppc64le", "riscv64", host_architecture()};
-  if (std::count(processors.begin(), processors.end(), arch) == 0)
+  if (!is_among(arch, processors))
     return fail(fmt::format("unknown processor '{}'", excerpt(arch, 30)), "use x86_64, aarch64, ppc64le or riscv64",
                 "--arch");
   SHUNTER_TRY(auto classes, toolchain_classes(arguments.text("--toolchains")));
@@ -95,7 +95,7 @@ Expected<int> list(const Arguments& arguments, const Environment& env) {
       for (auto& problem : problems_of(*tree, *builds[i])) problems.push_back(std::move(problem));
     }
   });
-  for (const auto& part : parts) SHUNTER_CHECK(print(part.first));
+  for (const auto& part : parts) print(part.first);
   for (const auto& part : parts) warn(part.second);
   return exit_good;
 }
@@ -104,9 +104,9 @@ Expected<int> gaps(const Arguments& arguments, const Environment& env) {
   SHUNTER_TRY(const BaseFilter filter, read_filter(arguments, env));
   SHUNTER_TRY(const auto tree, load_tree(arguments, env));
   SHUNTER_TRY(const auto rows, coverage(*tree, arguments, filter));
-  SHUNTER_CHECK(print(arguments.has("--json")
-                          ? gaps_json(rows).pretty()
-                          : gaps_text(rows, arguments.text("ADDON"), arguments.text("--for"), filter.module_folders)));
+  print(arguments.has("--json")
+            ? gaps_json(rows).pretty()
+            : gaps_text(rows, arguments.text("ADDON"), arguments.text("--for"), filter.module_folders));
   return exit_good;
 }
 
@@ -118,11 +118,10 @@ Expected<std::vector<const Easyconfig*>> choose_targets(const std::vector<BaseCo
   Strings names;
   for (const auto& row : rows) {
     names.push_back(row.base->file_name());
-    if (only.empty() ? row.covered_by.empty() : std::count(only.begin(), only.end(), names.back()) > 0)
-      targets.push_back(row.base);
+    if (only.empty() ? row.covered_by.empty() : is_among(names.back(), only)) targets.push_back(row.base);
   }
   for (const auto& name : only) {
-    if (std::count(names.begin(), names.end(), name) > 0) continue;
+    if (is_among(name, names)) continue;
     const std::string problem =
         fmt::format("{} is not among the builds of {}", excerpt(name, 120), arguments.text("--for"));
     const std::string hint = suggest(name, names, "--only takes a file name that 'shunter stack gaps --json' lists");
@@ -151,7 +150,7 @@ Expected<int> derive(const Arguments& arguments, const Environment& env) {
     const auto written = write_new_file(fmt::format("{}/{}", folder, each.file_name), each.text);
     if (!written) each.refusal = written.error().message;
   }
-  SHUNTER_CHECK(print(arguments.has("--json") ? derivations_json(all).pretty() : derivations_text(all, folder)));
+  print(arguments.has("--json") ? derivations_json(all).pretty() : derivations_text(all, folder));
   const bool complete =
       std::all_of(all.begin(), all.end(), [](const Derivation& each) { return each.refusal.empty(); });
   return complete ? exit_good : exit_negative_verdict;
@@ -176,7 +175,7 @@ Subcommands stack_subcommands() {
        with_pair_options({{"--version", "V", "the add-on's version; some file must have it", Count::required},
                           {"--out", "DIR", "where the new files go; none is overwritten", Count::required},
                           {"--only", "BASE_FILE", "only for this build of the base; may repeat", Count::any}}),
-       {"shunter stack derive Horovod --version 0.28.1 --for PyTorch --cuda \\", "    --tree easyconfigs --out new"},
+       {"shunter stack derive Horovod --version 0.28.1 --for PyTorch --cuda \\\n    --tree easyconfigs --out new"},
        derive},
       stack_test_subcommand(),
       stack_report_subcommand(),

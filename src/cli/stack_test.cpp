@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "base/capture.hpp"
 #include "base/duration.hpp"
 #include "base/program.hpp"
 #include "cli/running.hpp"
+#include "report/result_text.hpp"
 #include "report/stack_text.hpp"
 #include "stack/building.hpp"
 
@@ -30,7 +30,7 @@ Expected<BuildPlan> plan_builds(const Arguments& arguments) {
   BuildPlan plan;
   const auto search = [&](const std::string& folder) {
     const std::string path = absolute_path(folder);
-    if (std::count(plan.robot_path.begin(), plan.robot_path.end(), path) == 0) plan.robot_path.push_back(path);
+    if (!is_among(path, plan.robot_path)) plan.robot_path.push_back(path);
   };
   std::map<std::string, std::string> digests;
   for (auto& file : read.files) ++file.tree;
@@ -104,6 +104,13 @@ std::string read_end(const std::string& path) {
   return text;
 }
 
+/// A reason may quote the log, so the word alone is not enough.
+bool was_interrupted(const Result& result) {
+  return std::any_of(result.reasons.begin(), result.reasons.end(), [](const std::string& reason) {
+    return reason.starts_with("the run was interrupted") || reason.ends_with(": it was interrupted");
+  });
+}
+
 /// Runs --job with the module loaded. Returns false if the user interrupted it.
 bool run_job(const std::string& module_file, const Arguments& arguments, ResolveContext context,
              BuildOutcome& outcome) {
@@ -126,11 +133,10 @@ bool run_job(const std::string& module_file, const Arguments& arguments, Resolve
   for (const Result& result : *results) {
     if (result.verdict != Verdict::pass)
       failed(fmt::format("the job {} did not pass: {}", result.name, join(result.reasons, "; ")));
-    goes_on = goes_on && !contains(join(result.reasons, "; "), "interrupted");
+    goes_on = goes_on && !was_interrupted(result);
     Strings figures{fmt::format("job {}: {}", result.name, name_of(result.verdict))};
     for (const auto& metric : result.metrics) {
-      if (metric.value)
-        figures.emplace_back(trim(fmt::format("{} {} {}", metric.name, format_number(*metric.value), metric.unit)));
+      if (metric.value) figures.push_back(fmt::format("{} {}", metric.name, measurement_text(metric)));
     }
     summaries.push_back(join(figures, ", "));
   }
@@ -141,8 +147,7 @@ bool run_job(const std::string& module_file, const Arguments& arguments, Resolve
 BuildReport judge_builds(const BuildPlan& plan, const Resolution& builds, const std::vector<Result>& results,
                          const Arguments& arguments, const ResolveContext& context) {
   BuildReport report{builds.cases.front().text("site.name"), format_utc(std::time(nullptr)), {}};
-  bool goes_on = std::none_of(results.begin(), results.end(),
-                              [](const Result& each) { return contains(join(each.reasons, "; "), "interrupted"); });
+  bool goes_on = std::none_of(results.begin(), results.end(), was_interrupted);
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Result& result = results[i];
     const EasybuildOutput output = read_easybuild_output(result.dir ? read_end(*result.dir + "/output.log") : "");
@@ -170,6 +175,7 @@ BuildReport judge_builds(const BuildPlan& plan, const Resolution& builds, const 
 
 Expected<int> test(const Arguments& arguments, const Environment& env) {
   SHUNTER_TRY(const ResolveContext context, resolve_context(env, false));
+  SHUNTER_CHECK(arguments.names_a_file("--report"));
   SHUNTER_TRY(const BuildPlan plan, plan_builds(arguments));
   Resolution builds = resolve_builds(plan, arguments, context);
   // Before hours of building. The job's names can be resolved only with the module loaded.
@@ -185,49 +191,18 @@ Expected<int> test(const Arguments& arguments, const Environment& env) {
         {fmt::format("cannot write in {}", parent_path(stem)), "name a folder that exists", "--report"});
   const auto results = run_cases(builds, Batching::together, arguments, context);
   if (!results) return refuse(results.error());
-  if (arguments.has("--dry-run")) return exit_good;
+  if (arguments.has("--dry-run")) return end_dry_run(*results, arguments, env);
 
   const BuildReport report = judge_builds(plan, builds, *results, arguments, context);
   if (stem.empty())
     stem = fmt::format("{}/stack-{}-{}", runs_root(arguments), format_local_time("%Y%m%d-%H%M%S", std::time(nullptr)),
                        getpid());
   const std::string markdown = build_report_markdown(report);
-  SHUNTER_CHECK(print(arguments.has("--json") ? to_json(report).pretty() : "\n" + markdown));
+  print(arguments.has("--json") ? to_json(report).pretty() : "\n" + markdown);
   SHUNTER_CHECK(write_file(stem + ".json", to_json(report).pretty()));
   SHUNTER_CHECK(write_file(stem + ".md", markdown));
   write_err(fmt::format("\nThe report is in {0}.md and {0}.json\n", stem));
   return report.successes() == report.outcomes.size() ? exit_good : exit_negative_verdict;
-}
-
-Expected<int> report(const Arguments& arguments, const Environment&) {
-  std::vector<BuildReport> reports;
-  for (const auto& path : arguments.all("REPORT")) {
-    SHUNTER_TRY(auto one, read_build_report(path));
-    reports.push_back(std::move(one));
-  }
-  reports = merge_build_reports(std::move(reports));
-  Json clusters = Json::array();
-  for (const auto& each : reports) clusters.push(to_json(each));
-  if (arguments.has("--out")) SHUNTER_CHECK(write_file(arguments.text("--out"), build_matrix_markdown(reports)));
-  if (arguments.has("--json")) SHUNTER_CHECK(print(Json::object({{"clusters", clusters}}).pretty()));
-  if (!arguments.has("--out") && !arguments.has("--json")) SHUNTER_CHECK(print(build_matrix_markdown(reports)));
-  return exit_good;
-}
-
-Expected<int> step(const Arguments& arguments, const Environment& env) {
-  constexpr double patience = 120;
-  const Strings command = arguments.all("--");
-  if (command.empty()) return fail("the command is missing");
-  SHUNTER_TRY(const Sysroot root, Sysroot::open(arguments.text("--sysroot")));
-  BuildHost host = read_build_host(root);
-  host.name = host_name();
-  host.arch = host_architecture();
-  const auto ask = [&](const char* option) {
-    return capture({command.front(), option}, env, patience).value_or(Captured{}).out;
-  };
-  add_easybuild_facts(ask("--version"), ask("--show-system-info"), host);
-  SHUNTER_CHECK(write_file(arguments.text("FILE"), to_json(host).pretty()));
-  return exec_program(command, env, "shunter");
 }
 
 }  // namespace
@@ -240,31 +215,11 @@ Subcommand stack_test_subcommand() {
                             {"--job", "JOB", "a job to run with each new module loaded"},
                             {"--eb", "PROGRAM", "EasyBuild's command (default: eb)"},
                             {"--report", "NAME", "write NAME.md and NAME.json (default: in --out)"},
-                            {"--cluster", "NAME", "its name in the report (default: the site's)"},
+                            {"--cluster", "NAME", "the site's name in the report (default: its own)"},
                             {"--", "EB_OPTION", "more options for eb"}}),
           {"shunter stack test new/*.eb --tree easyconfigs -- --prefix=$SCRATCH/test",
            "shunter stack test new/*.eb --site site.toml --job allreduce.toml"},
           test};
-}
-
-Subcommand stack_report_subcommand() {
-  return {"stack report",
-          "Merge clusters' test reports into one Markdown matrix",
-          {{"REPORT", "", "a .json file of 'shunter stack test'", Count::some},
-           {"--out", "FILE", "write the matrix there, not to standard output"},
-           {"--json", "", "print the merged reports as JSON"}},
-          {"shunter stack report north.json south.json"},
-          report};
-}
-
-Subcommand stack_step_subcommand() {
-  return {"stack-step",
-          "",
-          {{"FILE", "", "for the node's facts", Count::required},
-           {"--sysroot", "DIR", "another node's"},
-           {"--", "COMMAND", "eb"}},
-          {},
-          step};
 }
 
 }  // namespace shunter

@@ -1,7 +1,9 @@
+#include "base/files.hpp"
 #include "base/program.hpp"
 #include "cli/inputs.hpp"
 #include "machine/read.hpp"
 #include "report/console.hpp"
+#include "report/layout.hpp"
 #include "report/placement.hpp"
 #include "version.hpp"
 
@@ -41,13 +43,20 @@ Expected<void> capture(const Arguments& arguments, const Environment& env) {
 Expected<int> topo(const Arguments& arguments, const Environment& env) {
   SHUNTER_CHECK(arguments.at_most_one({"--json", "--svg"}));
   SHUNTER_CHECK(arguments.at_most_one({"--topology", "--capture"}));
+  SHUNTER_CHECK(arguments.names_a_file("--capture"));
   SHUNTER_TRY(const Machine machine, load_machine(arguments));
   if (arguments.has("--capture")) SHUNTER_CHECK(capture(arguments, env));
   const Visibility visibility = visible_gpus(machine, env);
-  if (arguments.has("--json")) return print(machine_json(machine, visibility).pretty()).map([] { return exit_good; });
+  if (arguments.has("--json")) {
+    print(machine_json(machine, visibility).pretty());
+    return exit_good;
+  }
   const Layout layout = lay_out(machine, visibility, {});
-  SHUNTER_CHECK(arguments.has("--svg") ? write_svg(arguments, layout)
-                                       : print(draw_text(layout, Console::open(false, env).colour)));
+  if (arguments.has("--svg")) {
+    SHUNTER_CHECK(write_or_print(arguments.text("--svg"), draw_svg(layout)));
+  } else {
+    print(draw_text(layout, Console::open(false, env).colour));
+  }
   warn(machine.faults);
   warn(visibility.warnings);
   return exit_good;

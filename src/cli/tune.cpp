@@ -21,7 +21,7 @@ Expected<int> read(const Arguments& arguments, const Environment& /*env*/) {
   }
   warn(all.left_out);
   warn(all.warnings);
-  SHUNTER_CHECK(print(arguments.has("--json") ? sweep_json(all).pretty() : sweep_text(all)));
+  print(arguments.has("--json") ? sweep_json(all).pretty() : sweep_text(all));
   return all.tests.empty() ? refuse({{"no sweep is left to read", "run the test again"}}) : exit_good;
 }
 
@@ -34,15 +34,14 @@ Expected<int> lint(const Arguments& arguments, const Environment& env) {
       warn({fmt::format("{}={} has a name that NCCL does not know", name, excerpt(value, 60))});
   }
   const auto findings = lint_table(table->rules, env);
-  SHUNTER_CHECK(print(arguments.has("--json") ? findings_json(findings, *table).pretty()
-                                              : findings_text(findings, *table, path)));
+  print(arguments.has("--json") ? findings_json(findings, *table).pretty() : findings_text(findings, *table, path));
   const bool has_dead_rule =
       std::any_of(findings.begin(), findings.end(), [](const auto& each) { return each.is_dead; });
   return has_dead_rule ? exit_negative_verdict : exit_good;
 }
 
 Expected<int> requests(const Arguments& arguments, const Environment& /*env*/) {
-  SHUNTER_TRY(const int top, arguments.integer("--top", 20, 1, 1 << 30));
+  SHUNTER_TRY(const int top, arguments.integer("--limit", 20, 1, 1 << 30));
   RequestsView view;
   SHUNTER_TRY(view.recording, read_recording(arguments.all("DIR")));
   view.is_predicted = arguments.has("--table");
@@ -54,21 +53,20 @@ Expected<int> requests(const Arguments& arguments, const Environment& /*env*/) {
   }
   if (view.is_predicted) predict_rules(view.recording, view.rules);
   warn(view.recording.warnings);
-  SHUNTER_CHECK(print(arguments.has("--json") ? requests_json(view).pretty()
-                                              : requests_text(view, static_cast<std::size_t>(top))));
+  print(arguments.has("--json") ? requests_json(view).pretty() : requests_text(view, static_cast<std::size_t>(top)));
   return exit_good;
 }
 
 }  // namespace
 
 Subcommands tune_subcommands() {
-  const Parameter json{"--json", "", "print JSON"};
+  const Parameter json = json_option();
   return {
       {"tune requests",
        "Show which collectives a job asked for, and the rules hit",
        {{"DIR", "", "a run folder, a folder of recordings, or one of them", Count::some},
         {"--table", "TABLE", "show which rules of this table would be hit"},
-        {"--top", "N", "how many sizes to list (default: 20)"},
+        {"--top,--limit", "N", "how many sizes to list (default: 20)"},
         json},
        {"shunter tune requests shunter-runs/RUN", "shunter tune requests recordings/ --table tuner.conf"},
        requests},

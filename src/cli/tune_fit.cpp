@@ -104,7 +104,8 @@ Expected<void> deliver_fit(const TunerFit& fit, const Arguments& arguments, cons
   SHUNTER_CHECK(write_file_durably(path_exists(table_path) ? absolute_path(table_path) : table_path, table_text(fit)));
   Json document = fit_json(fit, table_path);
   document.merge(more);
-  return print(arguments.has("--json") ? document.pretty() : fit_text(fit, table_path));
+  print(arguments.has("--json") ? document.pretty() : fit_text(fit, table_path));
+  return {};
 }
 
 Parameter collective_option() { return {"--collective", "NAME", "for old logs, which do not name theirs"}; }
@@ -125,7 +126,7 @@ Subcommand tune_fit_subcommand() {
                             {"--out", "TABLE", "the table to write; an old one is replaced", Count::required},
                             {"--requests", "DIR", "weigh the gains by a job's recording", Count::any},
                             collective_option(),
-                            {"--json", "", "print JSON"}}),
+                            json_option()}),
           {"shunter tune fit default=base.log tree/ll=tree-ll.log --out tuner.conf",
            "shunter tune fit default=a1.log default=a2.log ring/simple=b1.log \\\n"
            "    ring/simple=b2.log --requests RUN --svg curves.svg --out tuner.conf"},

@@ -71,7 +71,7 @@ Expected<int> sweep(const Arguments& arguments, const Environment& env) {
   write_err(fmt::format("The sweep has {} of nccl-tests.\n", counted(plan.runs.size(), "run")));
   const auto results = run_cases(jobs, Batching::together, arguments, resolving);
   if (!results) return refuse(results.error());
-  if (arguments.has("--dry-run")) return exit_good;
+  if (arguments.has("--dry-run")) return end_dry_run(*results, arguments, env);
 
   Strings lost;
   TunerFit fit = fit_table(collect_sweep(plan.runs, *results, lost), min_gain, recording.requests);
@@ -86,7 +86,7 @@ Expected<int> sweep(const Arguments& arguments, const Environment& env) {
                          is_finished ? "nothing could be compared" : "the sweep did not finish"),
              "the logs are in the run folders, and 'shunter tune fit' reads them"}});
     runs.merge(Json::object({{"table", Json()}, {"warnings", fit.warnings}}));
-    if (arguments.has("--json")) SHUNTER_CHECK(print(runs.pretty()));
+    if (arguments.has("--json")) print(runs.pretty());
     return exit_negative_verdict;
   }
   SHUNTER_CHECK(deliver_fit(fit, arguments, table_path, runs));

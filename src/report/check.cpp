@@ -2,19 +2,16 @@
 
 #include <algorithm>
 
+#include "base/table.hpp"
+#include "report/console.hpp"
 #include "report/memory.hpp"
 #include "rules/evaluator.hpp"
 
 namespace shunter {
 namespace {
 
-enum class Hue { red = 31, green = 32, yellow = 33, cyan = 36 };
-
-/// A wrapped paragraph that opens with `label`, which is coloured after wrapping, as its codes take no room.
 std::string paragraph(std::string_view label, Hue hue, std::string_view text, bool colour) {
-  const std::string lines = wrap(text, fmt::format("{} ", label), "  ");
-  if (!colour) return lines;
-  return fmt::format("\x1b[1;{}m{}\x1b[0m{}", static_cast<int>(hue), label, lines.substr(label.size()));
+  return wrapped(text, highlighted(label, hue, colour) + " ", "  ");
 }
 
 /// Breaks lines between the flags, not between a flag and its value.
@@ -25,7 +22,7 @@ std::string values_text(std::string_view values) {
     const bool is_item = piece.size() < longest_unbroken && (items.empty() || piece.starts_with(' '));
     items.push_back(is_item ? fmt::format(" {}", replace_all(trim(piece), " ", "\x01")) : std::string(piece));
   }
-  return replace_all(wrap(join(items, ","), "  here: ", "        "), "\x01", " ");
+  return replace_all(wrapped(join(items, ","), "  here: ", "        "), "\x01", " ");
 }
 
 std::string problem_text(const CheckProblem& problem, bool colour) {
@@ -34,8 +31,8 @@ std::string problem_text(const CheckProblem& problem, bool colour) {
   std::string text = paragraph(problem.is_warning ? "warning:" : "error:", problem.is_warning ? Hue::yellow : Hue::red,
                                message.substr(0, values), colour);
   if (values != std::string::npos) text += values_text(message.substr(values + 7, message.size() - values - 8));
-  if (!problem.fix.empty()) text += wrap(excerpt(problem.fix, 2000), "  fix:  ", "        ");
-  return text + fmt::format("  rule: {}\n", excerpt(problem.rule, 72));
+  if (!problem.fix.empty()) text += wrapped(excerpt(problem.fix, 2000), "  fix:  ", "        ");
+  return text + fmt::format("  rule: {}\n", excerpt(problem.rule, 200));
 }
 
 std::string correction_text(const CheckCorrection& correction, bool colour) {
@@ -119,7 +116,7 @@ std::string check_text(const CheckReport& report, bool colour) {
         check_findings_text(report, colour)}) {
     if (!part.empty()) text += fmt::format("{}\n", part);
   }
-  for (const auto& note : report.notes) text += wrap(excerpt(note, 2000), "", "");
+  for (const auto& note : report.notes) text += wrapped(excerpt(note, 2000));
   return text + verdict_text(report, colour);
 }
 

@@ -1,45 +1,32 @@
 #include "report/console.hpp"
 
-#include <poll.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <climits>
-#include <cmath>
-#include <set>
+#include <cerrno>
 
-#include "base/duration.hpp"
-#include "base/table.hpp"
-#include "report/placement.hpp"
+#include "base/files.hpp"
 
 namespace shunter {
 namespace {
 
-std::string verdict_word(Verdict verdict, bool colour) {
-  const std::string_view word = verdict == Verdict::pass ? "PASS" : verdict == Verdict::fail ? "FAIL" : "SKIP";
-  return colour ? fmt::format("\x1b[1;{}m{}\x1b[0m",
-                              verdict == Verdict::pass   ? 32
-                              : verdict == Verdict::fail ? 31
-                                                         : 33,
-                              word)
-                : std::string(word);
-}
-
-std::string bounds_text(const Measurement& metric) {
-  Strings parts;
-  if (metric.reference) parts.push_back("reference " + format_number(*metric.reference));
-  if (metric.lowest_allowed) parts.push_back("at least " + format_number(*metric.lowest_allowed));
-  if (metric.highest_allowed) parts.push_back("at most " + format_number(*metric.highest_allowed));
-  return join(parts, ", ");
-}
-
-std::size_t terminal_width(int fd) {
-  winsize size{};
-  return ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 10 ? size.ws_col : 80;
+/// The errno of the first write to standard output that failed, which stays as a stream's error flag does.
+int& print_error() {
+  static int error = 0;
+  return error;
 }
 
 }  // namespace
+
+bool print(std::string_view text) {
+  if (print_error() == 0 && !write_all(STDOUT_FILENO, text)) print_error() = errno;
+  return print_error() == 0;
+}
+
+Expected<void> check_printed() {
+  if (print_error() == 0 || print_error() == EPIPE) return {};
+  errno = print_error();
+  return fail_errno("cannot write to standard output");
+}
 
 Console Console::open(bool json, const Environment& env) {
   const int fd = json ? STDERR_FILENO : STDOUT_FILENO;
@@ -47,156 +34,21 @@ Console Console::open(bool json, const Environment& env) {
   return {fd, is_terminal, is_terminal && !env.has_text("NO_COLOR")};
 }
 
-void Console::write(std::string_view text) const { write_all(fd, text); }
+void Console::write(std::string_view text) const {
+  if (fd == STDOUT_FILENO) {
+    print(text);
+  } else {
+    write_err(text);
+  }
+}
+
+std::string highlighted(std::string_view word, Hue hue, bool colour) {
+  return colour ? fmt::format("\x1b[1;{}m{}\x1b[0m", static_cast<int>(hue), word) : std::string(word);
+}
 
 std::string short_path(const std::string& path) {
   const std::string here = absolute_path(".") + "/";
   return path.starts_with(here) ? path.substr(here.size()) : path;
-}
-
-std::string result_text(const Result& result, bool colour) {
-  std::vector<Strings> rows;
-  for (const auto& metric : result.metrics) {
-    const std::string value = metric.value ? format_number(*metric.value) : "no value";
-    rows.push_back({metric.name, metric.value && !metric.unit.empty() ? value + " " + metric.unit : value,
-                    counted(metric.samples, "sample"), bounds_text(metric)});
-  }
-  std::string text = fmt::format("{} {}\n{}", verdict_word(result.verdict, colour), excerpt(result.name, 200),
-                                 format_table(rows, "  "));
-  for (const auto& reason : result.reasons) text += fmt::format("  - {}\n", reason);
-  if (const std::string& advice = result.cause["advice"].text(); !advice.empty())
-    text += wrap(advice, "  next: ", "        ");
-  for (const auto& note : result.notes) text += fmt::format("  note: {}\n", note);
-  return text;
-}
-
-std::string summary_text(const std::vector<Result>& results) {
-  const auto count = [&](Verdict verdict) {
-    return std::count_if(results.begin(), results.end(),
-                         [&](const Result& result) { return result.verdict == verdict; });
-  };
-  std::string text = fmt::format("{} of {} passed", count(Verdict::pass), counted(results.size(), "case"));
-  if (count(Verdict::skip) > 0) text += fmt::format("; {} not started", count(Verdict::skip));
-  text += count(Verdict::pass) + count(Verdict::fail) == 0 ? ". Nothing ran, which is not a pass.\n" : ".\n";
-  for (const auto& result : results) {
-    if (result.verdict == Verdict::fail)
-      text += fmt::format("  failed: {}: {}\n", excerpt(result.name, 200), excerpt(result.reasons.front(), 200));
-  }
-  return text;
-}
-
-void RunView::on_notice(std::string_view text) {
-  clear_status();
-  show(excerpt(text, 1000) + "\n");
-}
-
-void RunView::on_start(const Case& resolved, const RunFolder& folder) {
-  const auto nodes = static_cast<std::size_t>(resolved.nodes);
-  const std::string how =
-      resolved.launcher == "none"
-          ? "once, unbound"
-          : fmt::format("{}{}, launcher {}", counted(nodes * static_cast<std::size_t>(resolved.ranks_per_node), "rank"),
-                        nodes > 1 ? " on " + counted(nodes, "node") : "", resolved.launcher);
-  show(fmt::format("Running {}: {}\n  in {}\n", excerpt(resolved.name, 200), how, short_path(folder.path())));
-  limit_ = resolved.time_limit;
-  next_progress_ = console_.is_terminal ? 1 : 10;
-  pace_ = {};
-}
-
-void RunView::on_placement(const Json& ranks) {
-  constexpr std::size_t most_rows = 16;
-  if (ranks.items().empty()) return;
-  Json shown = Json::array();
-  for (const auto& rank : ranks.items()) {
-    if (ranks.items().size() <= most_rows || rank["host"] == ranks.items().front()["host"]) shown.push(rank);
-  }
-  std::string text = rank_table(shown, "  ");
-  if (const std::size_t rest = ranks.items().size() - shown.items().size(); rest > 0)
-    text += fmt::format("  and {} on other nodes; see placement.json\n", counted(rest, "rank"));
-  std::set<std::string> warnings;
-  for (const auto& rank : ranks.items()) {
-    for (const auto& warning : rank["warnings"].items()) warnings.insert(warning.text());
-  }
-  // Otherwise they are in the output, from the ranks themselves.
-  for (const auto& warning : quiet_ ? warnings : std::set<std::string>{})
-    text += fmt::format("  warning: {}\n", warning);
-  show(text);
-}
-
-void RunView::on_output(std::string_view lines) {
-  constexpr std::size_t searched = 1 << 14;
-  if (const auto count = last_step_count(lines.substr(lines.size() - std::min(lines.size(), searched))))
-    pace_.add(*count, monotonic_seconds());
-  if (quiet_) return;
-  if (status_shown_) next_progress_ = 0;
-  clear_status();
-  constexpr std::size_t most_unshown = 4 << 20;
-  if (unshown_.size() > most_unshown) show("", has_skipped_ ? 0 : 0.2);
-  if (unshown_.size() <= most_unshown) {
-    has_skipped_ = false;
-    show(lines);
-  } else if (!std::exchange(has_skipped_, true)) {
-    show("[output is not being read, so some is left out here; the log has all of it]\n");
-  }
-}
-
-std::string RunView::status_line(double seconds, const std::vector<Series>& series) const {
-  std::string status = fmt::format("[{}{}]", format_duration(static_cast<int>(seconds)),
-                                   limit_ ? " of " + format_duration(*limit_) : "");
-  if (const auto& count = pace_.latest()) status += fmt::format("  step {}/{}", count->done, count->total);
-  if (const auto left = pace_.seconds_left(monotonic_seconds())) {
-    status += fmt::format(", ETA {}{}", format_duration(std::ceil(*left)),
-                          limit_ && seconds + *left > *limit_ ? " (past the limit)" : "");
-  }
-  for (const auto& each : series) {
-    if (each.latest())
-      status += fmt::format("  {} {}{}{}", each.metric().name, format_number(*each.latest()),
-                            each.metric().unit.empty() ? "" : " ", each.metric().unit);
-  }
-  return status;
-}
-
-void RunView::on_progress(double seconds, const std::vector<Series>& series) {
-  show("");
-  // In a batch log, the program's own output is the progress; a line is added only now and then.
-  if (seconds < next_progress_ || !unshown_.empty()) return;
-  next_progress_ = seconds + (console_.is_terminal ? 0.5 : std::clamp(seconds / 2, 10.0, 600.0));
-  const std::string status = status_line(seconds, series);
-  clear_status();
-  status_shown_ = console_.is_terminal;
-  show(console_.is_terminal ? excerpt(status, terminal_width(console_.fd) - 4) : status + "\n");
-}
-
-void RunView::on_result(const Result& result, double seconds, const Strings& last_lines) {
-  clear_status();
-  std::string text = result_text(result, console_.colour);
-  if (seconds > 0) text.insert(text.find('\n'), fmt::format(" ({})", format_duration(seconds)));
-  if (!last_lines.empty()) text += "  Last lines:\n";
-  for (const auto& line : last_lines) text += fmt::format("    {}\n", excerpt(line, 300));
-  if (result.verdict == Verdict::fail && result.dir)
-    text += fmt::format("  The whole log: {}\n", short_path(RunFolder(*result.dir).log()));
-  show_all(text + "\n");
-}
-
-void RunView::show(std::string_view text, double patience) {
-  unshown_ += text;
-  std::string_view rest = unshown_;
-  // A pipe that polls as writable takes PIPE_BUF bytes without blocking.
-  for (pollfd reader{console_.fd, POLLOUT, 0};
-       !rest.empty() && poll(&reader, 1, static_cast<int>(1000 * patience)) > 0;) {
-    const std::string_view piece = rest.substr(0, PIPE_BUF);
-    rest.remove_prefix(write_all(console_.fd, piece) ? piece.size() : rest.size());
-  }
-  unshown_.erase(0, unshown_.size() - rest.size());
-}
-
-void RunView::show_all(std::string_view text) {
-  show(text, 0.5);
-  while (!unshown_.empty() && interruptions_.count() == 0) show("", 0.5);
-}
-
-void RunView::clear_status() {
-  if (std::exchange(status_shown_, false)) show("\r\x1b[K");
 }
 
 }  // namespace shunter

@@ -20,9 +20,6 @@ struct RunDigest {
 /// "3 of 4 cases passed"
 std::string headline(const RunDigest& digest);
 
-/// "500, at least 475": the reference and the bounds that were applied.
-std::string reference_text(const Measurement& metric);
-
 /// "+1.2%" against the reference; empty without one.
 std::string deviation_text(const Measurement& metric);
 

@@ -31,6 +31,12 @@ std::string_view rank_colour(int rank) {
   return colours.at(static_cast<std::size_t>(rank) % colours.size());
 }
 
+/// Machines that number their CPUs in turn across sockets have lists of hundreds of characters.
+std::string shortened(const std::string& detail) {
+  constexpr std::size_t longest = 58;
+  return detail.size() <= longest ? detail : detail.substr(0, detail.rfind(',', longest - 4)) + ",...";
+}
+
 class SvgPicture {
  public:
   explicit SvgPicture(const Layout& layout) : layout_(layout) {}
@@ -156,7 +162,7 @@ class SvgPicture {
   int draw_node(const NodeBox& node, int x, int top) {
     const std::size_t behind = body_.size();
     label(x + pad, top + 17, node.title, 12, ink, R"( font-weight="bold")");
-    label(x + node_width - pad, top + 17, excerpt(node.detail, 58), 11, faint_ink, R"( text-anchor="end")");
+    label(x + node_width - pad, top + 17, shortened(node.detail), 11, faint_ink, R"( text-anchor="end")");
     int y = draw_cores(node, x + pad, top + heading + 2);
     y = draw_chips(node.gpus, x + pad, y, true);
     y = draw_chips(node.nics, x + pad, y, false) + pad - chip_gap;

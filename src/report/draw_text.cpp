@@ -13,12 +13,12 @@ class TextPicture {
   TextPicture(const Layout& layout, bool colour) : layout_(layout), colour_(colour) {}
 
   std::string draw() {
-    text_ = layout_.title + "\n";
+    text_ = wrapped(layout_.title, "", "  ");
     for (const auto& socket : layout_.sockets) {
       text_ += socket.title + "\n";
       for (const auto& node : socket.nodes) draw_node(node);
     }
-    for (const auto& note : layout_.footnotes) text_ += note + "\n";
+    for (const auto& note : layout_.footnotes) text_ += wrapped(note, "", "  ");
     Strings legend{layout_.ranks > 0 ? "A mark is a core, named by its rank" : "A mark is a core"};
     if (layout_.ranks > static_cast<int>(rank_marks.size())) legend.front() += " modulo 36";
     for (const auto& [mark, meaning] :
@@ -26,7 +26,7 @@ class TextPicture {
       if (marks_used_.find(mark) != std::string::npos) legend.push_back(fmt::format("{} {}", mark, meaning));
     }
     if (has_groups_) legend.emplace_back("gaps separate L3 caches");
-    return text_ + join(legend, "; ") + ".\n";
+    return text_ + wrapped(join(legend, "; ") + ".");
   }
 
  private:
@@ -66,8 +66,7 @@ class TextPicture {
   }
 
   void draw_node(const NodeBox& node) {
-    text_ +=
-        node.detail.empty() ? fmt::format("  {}\n", node.title) : fmt::format("  {}: {}\n", node.title, node.detail);
+    text_ += wrapped(node.detail.empty() ? node.title : fmt::format("{}: {}", node.title, node.detail), "  ", "      ");
     draw_cores(node);
     std::vector<Strings> rows;
     for (const auto* parts : {&node.gpus, &node.nics}) {

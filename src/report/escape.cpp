@@ -1,7 +1,8 @@
 #include "report/escape.hpp"
 
+#include <cctype>
+
 #include "base/format.hpp"
-#include "base/text.hpp"
 
 namespace shunter {
 
@@ -26,17 +27,28 @@ std::string markdown_text(std::string_view text) {
   constexpr std::string_view special = "\\`*_[]|~#!$";
   constexpr std::string_view word_joiner = "&#8288;";  // unseen, and it ends a mention or a bare link
   const std::string line = excerpt(replace_all(text, "\n", " "), text.size());
+  const auto is_in_word = [&](std::size_t i) {
+    return i < line.size() && std::isalnum(static_cast<unsigned char>(line[i])) != 0;
+  };
   std::string escaped;
   for (std::size_t i = 0; i < line.size(); ++i) {
     const char c = line[i];
     const bool ends_link_start =
         (c == ':' && line.compare(i, 3, "://") == 0) || (c == '.' && i >= 3 && lower(line.substr(i - 3, 3)) == "www");
     if (ends_link_start) escaped += word_joiner;
-    if (special.find(c) != std::string_view::npos) escaped += '\\';
+    const bool joins_words = c == '_' && i > 0 && is_in_word(i - 1) && is_in_word(i + 1);
+    if (special.find(c) != std::string_view::npos && !joins_words) escaped += '\\';
     escaped += c == '&' || c == '<' || c == '>' ? xml_text({&c, 1}) : std::string(1, c);
     if (c == '@' || c == '#') escaped += word_joiner;
   }
   return escaped;
+}
+
+std::string markdown_table(const std::vector<Strings>& rows) {
+  const auto line = [](const Strings& cells) { return fmt::format("| {} |\n", join(cells, " | ")); };
+  std::string text = line(rows.front()) + line(Strings(rows.front().size(), "---"));
+  for (std::size_t i = 1; i < rows.size(); ++i) text += line(rows[i]);
+  return text;
 }
 
 std::string csv_text(std::string_view text) {

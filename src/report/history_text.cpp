@@ -3,17 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 #include <tuple>
 
 #include "base/duration.hpp"
 #include "base/table.hpp"
 #include "report/escape.hpp"
-#include "run/compare_arms.hpp"
 
 namespace shunter {
 namespace {
-
-constexpr std::size_t screen_width = 80;
 
 /// The runs of each case, oldest first; the case that ran last comes last.
 std::vector<std::vector<RunRecord>> by_case(const std::vector<RunRecord>& runs) {
@@ -31,29 +29,51 @@ std::vector<std::vector<RunRecord>> by_case(const std::vector<RunRecord>& runs) 
   return groups;
 }
 
-/// As many of the metrics as fit.
-std::string runs_table(const std::vector<RunRecord>& runs) {
-  const bool is_comparison = runs.back().is_compared();
-  std::vector<Strings> rows{{"run", "started", "verdict", is_comparison ? "arm" : ""}};
+std::size_t widest(const Strings& cells) {
+  std::size_t width = 0;
+  for (const auto& cell : cells) width = std::max(width, width_of(cell));
+  return width;
+}
+
+/// By column, heading first: the run, the facts about it, then every metric that one of the runs has.
+std::vector<Strings> run_columns(const std::vector<RunRecord>& runs) {
+  std::vector<Strings> columns{{"run"}, {"started"}, {"verdict"}};
+  if (runs.back().is_compared()) columns.push_back({"arm"});
   for (const auto& run : runs) {
     const std::string arm = run.label(arm_label);
-    rows.push_back({short_run_name(run.folder), format_local_time("%Y-%m-%d %H:%M", run.started),
-                    std::string(name_of(run.result.verdict)), excerpt(arm.substr(arm.find('=') + 1), 16)});
+    const Strings facts{short_run_name(run.folder), format_local_time("%Y-%m-%d %H:%M", run.started),
+                        std::string(name_of(run.result.verdict)), excerpt(arm.substr(arm.find('=') + 1), 200)};
+    for (std::size_t i = 0; i < columns.size(); ++i) columns[i].push_back(facts[i]);
   }
-  std::string table = format_table(rows, "  ");
-  for (const auto& metric : runs.back().result.metrics) {
-    rows.front().push_back(excerpt(metric.name, 18));
-    for (std::size_t i = 0; i < runs.size(); ++i) {
-      const Measurement* own = runs[i].metric(metric.name);
-      rows[i + 1].push_back(own != nullptr && own->value ? format_number(*own->value) : "-");
+  std::set<std::string> seen;
+  for (auto latest = runs.rbegin(); latest != runs.rend(); ++latest) {
+    for (const auto& metric : latest->result.metrics) {
+      if (!seen.insert(metric.name).second) continue;
+      Strings& column = columns.emplace_back(1, excerpt(metric.name, 200));
+      for (const auto& run : runs) {
+        const Measurement* own = run.metric(metric.name);
+        column.push_back(own != nullptr && own->value ? format_number(*own->value) : "-");
+      }
     }
-    std::string wider = format_table(rows, "  ");
-    const auto lines = split(wider, '\n');
-    if (std::any_of(lines.begin(), lines.end(), [](std::string_view line) { return line.size() > screen_width; }))
-      break;
-    table = std::move(wider);
   }
-  return table;
+  return columns;
+}
+
+/// Columns that do not fit go on in another table.
+std::string runs_table(const std::vector<RunRecord>& runs) {
+  const std::vector<Strings> columns = run_columns(runs);
+  std::string text;
+  for (std::size_t next = 1; next < columns.size();) {
+    std::vector<Strings> rows;
+    for (const auto& name : columns.front()) rows.push_back({name});
+    for (std::size_t used = 2 + widest(columns.front()); next < columns.size(); ++next) {
+      used += 2 + widest(columns[next]);
+      if (used > screen_width && rows.front().size() > 1) break;
+      for (std::size_t i = 0; i < rows.size(); ++i) rows[i].push_back(columns[next][i]);
+    }
+    text += format_table(rows, "  ");
+  }
+  return text;
 }
 
 std::string trends_text(const std::vector<RunRecord>& runs) {
@@ -66,9 +86,9 @@ std::string trends_text(const std::vector<RunRecord>& runs) {
     if (values.empty()) continue;
     values.erase(values.begin(), values.end() - static_cast<long>(std::min(values.size(), longest_sparkline)));
     const auto [low, high] = std::minmax_element(values.begin(), values.end());
-    rows.push_back({excerpt(trend.name, 14), sparkline(values),
-                    excerpt(fmt::format("{} to {} {}", format_number(*low), format_number(*high), trend.unit), 32)});
-    if (trend.shift) shifts += wrap(excerpt(describe_shift(trend), 600), "  shift: ", "    ");
+    rows.push_back({excerpt(trend.name, 200), sparkline(values),
+                    excerpt(fmt::format("{} to {} {}", format_number(*low), format_number(*high), trend.unit), 200)});
+    if (trend.shift) shifts += wrapped(excerpt(describe_shift(trend), 600), "  shift: ", "    ");
   }
   return format_table(rows, "  ") + shifts;
 }
@@ -87,21 +107,14 @@ std::string differences_text(const RunDiff& diff) {
     if (section == "placement" && ++of_placement > most_of_placement) continue;
     const std::string key = excerpt(each.key, 200);
     const std::string line = fmt::format("  {}: {} -> {}\n", key, shown(each.a), shown(each.b));
-    text += line.size() <= screen_width
+    text += width_of(line) <= screen_width
                 ? line
-                : fmt::format("  {}:\n    A  {}\n    B  {}\n", key, shown(each.a), shown(each.b));
+                : fmt::format("  {}:\n{}{}", key, wrapped(shown(each.a), "    A  ", "       "),
+                              wrapped(shown(each.b), "    B  ", "       "));
   }
   if (of_placement > most_of_placement)
     text += fmt::format("  and {} more, which --json lists\n", of_placement - most_of_placement);
   return text.empty() ? "\nThe settings, nodes, versions and placement are the same.\n" : text;
-}
-
-std::string bounds_text(const Json& bounds, bool is_ratio) {
-  if (bounds.items().size() != 2) return "";
-  const double low = bounds.items()[0].number();
-  const double high = bounds.items()[1].number();
-  return is_ratio ? fmt::format("{:.4g} to {:.4g}", low, high)
-                  : fmt::format("{} to {}", format_number(low), format_number(high));
 }
 
 }  // namespace
@@ -117,11 +130,6 @@ std::string sparkline(const std::vector<double>& values) {
   return line;
 }
 
-std::string measurement_text(const Measurement& metric) {
-  if (!metric.value) return "no value";
-  return fmt::format("{}{}{}", format_number(*metric.value), metric.unit.empty() ? "" : " ", metric.unit);
-}
-
 std::string history_text(const std::vector<RunRecord>& runs) {
   Strings blocks;
   for (const auto& group : by_case(runs)) {
@@ -130,9 +138,10 @@ std::string history_text(const std::vector<RunRecord>& runs) {
     const std::string title =
         last.is_compared() ? fmt::format("{} on {}, comparing {}", last.job, last.site, arm.substr(0, arm.find('=')))
                            : fmt::format("{} on {}", last.result.name, last.site);
-    std::string block = fmt::format("{}\n{}", excerpt(title, 300), runs_table(group));
+    std::string block = wrapped(excerpt(title, 300), "", "    ") + runs_table(group);
     if (!last.is_compared() && group.size() > 1) block += trends_text(group);
-    if (!last.result.reasons.empty()) block += wrap(excerpt(last.result.reasons.front(), 300), "  last run: ", "    ");
+    if (!last.result.reasons.empty())
+      block += wrapped(excerpt(last.result.reasons.front(), 300), "  last run: ", "    ");
     blocks.push_back(std::move(block));
   }
   return join(blocks, "\n");
@@ -189,56 +198,11 @@ std::string diff_text(const RunDiff& diff) {
   const auto figure = [](const Json& value) { return value.is_null() ? "-" : format_number(value.number()); };
   for (const auto& name : metrics.keys()) {
     const Json& metric = metrics[name];
-    rows.push_back({excerpt(name, 20), figure(metric["a"]), figure(metric["b"]), excerpt(metric["unit"].text(), 14),
+    rows.push_back({excerpt(name, 200), figure(metric["a"]), figure(metric["b"]), excerpt(metric["unit"].text(), 200),
                     metric["ratio"].is_null() ? "" : fmt::format("{:+.1f}%", 100 * (metric["ratio"].number() - 1))});
   }
   return fmt::format("A  {}\nB  {}\n\n{}{}", excerpt(diff.a.folder, 200), excerpt(diff.b.folder, 200),
                      format_table(rows, "  "), differences_text(diff));
-}
-
-std::vector<Strings> comparison_rows(const Json& comparison) {
-  std::vector<Strings> rows{{"arm", "runs", "median", "interval", "ratio", "interval"}};
-  for (const auto& arm : comparison["arms"].items()) {
-    rows.push_back({arm_name(arm["value"]), std::to_string(arm["runs"].integer()),
-                    arm["median"].is_null() ? "-" : format_number(arm["median"].number()),
-                    bounds_text(arm["interval"], false),
-                    arm["ratio"].is_null() ? "-" : fmt::format("{:.3f}", arm["ratio"].number()),
-                    bounds_text(arm["ratio_interval"], true)});
-  }
-  return rows;
-}
-
-std::string comparison_title(const Json& comparison) {
-  const std::string& unit = comparison["unit"].text();
-  return fmt::format("{} of {} by {} ({}{} is better)", comparison["metric"].text(), comparison["name"].text(),
-                     comparison["key"].text(), unit.empty() ? "" : unit + ", ", comparison["better"].text());
-}
-
-Strings comparison_caveats(const Json& comparison) {
-  Strings caveats;
-  for (const auto& arm : comparison["arms"].items()) {
-    if (arm["failed"].integer() > 0) {
-      caveats.push_back(fmt::format("{} cannot win: {} failed; the first: {}", arm_name(arm["value"]),
-                                    counted(static_cast<std::size_t>(arm["failed"].integer()), "run"),
-                                    excerpt(arm["failure"].text(), 300)));
-    }
-  }
-  for (const auto& warning : comparison["warnings"].items()) caveats.push_back("warning: " + warning.text());
-  return caveats;
-}
-
-std::string comparison_text(const Json& comparison) {
-  constexpr std::size_t widest_arm = 16;
-  auto rows = comparison_rows(comparison);
-  std::string legend;
-  for (std::size_t i = 1; i < rows.size(); ++i) {
-    if (rows[i][0].size() <= widest_arm) continue;
-    legend += fmt::format("  ({}) {}\n", i, rows[i][0]);
-    rows[i][0] = fmt::format("({})", i);
-  }
-  std::string text = wrap(excerpt(comparison_title(comparison), 600), "", "  ") + format_table(rows, "  ") + legend;
-  for (const auto& caveat : comparison_caveats(comparison)) text += wrap(caveat, "", "  ");
-  return text + wrap(excerpt(comparison["summary"].text(), 2000), "", "");
 }
 
 }  // namespace shunter

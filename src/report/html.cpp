@@ -2,10 +2,11 @@
 
 #include "base/duration.hpp"
 #include "report/charts.hpp"
+#include "report/comparison.hpp"
 #include "report/digest.hpp"
 #include "report/escape.hpp"
-#include "report/history_text.hpp"
 #include "report/layout.hpp"
+#include "report/result_text.hpp"
 #include "version.hpp"
 
 namespace shunter {

@@ -4,8 +4,9 @@
 #include <numeric>
 
 #include "base/files.hpp"
-#include "history/run_folder.hpp"
+#include "history/run_record.hpp"
 #include "report/escape.hpp"
+#include "report/result_text.hpp"
 
 namespace shunter {
 namespace {
@@ -34,20 +35,16 @@ std::string verdict_xml(const Result& result) {
 
 std::string output_xml(const Result& result) {
   Strings lines;
-  for (const auto& metric : result.metrics) {
-    lines.push_back(
-        fmt::format("{}: {}", metric.name,
-                    metric.value ? trim(fmt::format("{} {}", format_number(*metric.value), metric.unit)) : "no value"));
-  }
+  for (const auto& metric : result.metrics)
+    lines.push_back(fmt::format("{}: {}", metric.name, measurement_text(metric)));
   for (const auto& note : result.notes) lines.push_back("note: " + note);
   if (result.dir) lines.push_back("run folder: " + *result.dir);
   return lines.empty() ? "" : fmt::format("      <system-out>{}</system-out>\n", xml_text(join(lines, "\n")));
 }
 
 double recorded_seconds(const Result& result) {
-  constexpr std::size_t largest_record = 16 << 20;
   if (!result.dir) return 0;
-  const auto record = read_file(RunFolder(*result.dir).result(), largest_record).and_then(Json::parse);
+  const auto record = read_result_document(*result.dir);
   return record ? (*record)["seconds"].number() : 0;
 }
 
@@ -58,17 +55,13 @@ std::string junit_xml(const std::vector<Result>& results, const std::vector<doub
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Result& result = results[i];
     cases += fmt::format("    <testcase name=\"{}\" classname=\"{}\" time=\"{:.3f}\">\n{}{}{}    </testcase>\n",
-                         xml_text(result.name), xml_text(result.name.substr(0, result.name.find('['))),
-                         i < seconds.size() ? seconds[i] : 0.0, properties_xml(result), verdict_xml(result),
-                         output_xml(result));
+                         xml_text(result.name), xml_text(result.name.substr(0, result.name.find('['))), seconds[i],
+                         properties_xml(result), verdict_xml(result), output_xml(result));
   }
-  const auto count = [&](Verdict verdict) {
-    return std::count_if(results.begin(), results.end(),
-                         [&](const Result& result) { return result.verdict == verdict; });
-  };
   const std::string totals =
       fmt::format(R"(name="shunter" tests="{}" failures="{}" errors="0" skipped="{}" time="{:.3f}")", results.size(),
-                  count(Verdict::fail), count(Verdict::skip), std::accumulate(seconds.begin(), seconds.end(), 0.0));
+                  count_verdicts(results, Verdict::fail), count_verdicts(results, Verdict::skip),
+                  std::accumulate(seconds.begin(), seconds.end(), 0.0));
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n  <testsuite {0}>\n{1}  </testsuite>\n"
       "</testsuites>\n",

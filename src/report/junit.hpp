@@ -4,8 +4,8 @@
 
 namespace shunter {
 
-/// One test case for each result, with its metrics as properties. `seconds` is empty, or has one item for each.
-std::string junit_xml(const std::vector<Result>& results, const std::vector<double>& seconds = {});
+/// One test case for each result, with its metrics as properties. `seconds` has one item for each.
+std::string junit_xml(const std::vector<Result>& results, const std::vector<double>& seconds);
 
 /// As junit_xml, with the times from the results' run folders.
 Expected<void> write_junit(const std::string& path, const std::vector<Result>& results);

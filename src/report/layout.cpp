@@ -14,13 +14,6 @@ std::string memory_text(const NumaNode& node, const Machine& machine) {
   return machine.allowed_mems.contains(node.id) ? text : text + ", not permitted";
 }
 
-/// Machines that number their CPUs in turn across sockets have lists of hundreds of characters.
-std::string short_list(const IdSet& cpus) {
-  constexpr std::size_t longest = 34;
-  const std::string list = cpus.list();
-  return list.size() <= longest ? list : list.substr(0, list.rfind(',', longest - 4)) + ",...";
-}
-
 class Arranger {
  public:
   Arranger(const Machine& machine, const Visibility& visibility, const std::vector<RankPlan>& ranks)
@@ -34,7 +27,7 @@ class Arranger {
         fmt::format("{}, {}, {}, {}", counted(machine_.packages.size(), "socket"), counted(with_cpus, "NUMA node"),
                     counted(machine_.cores.size(), "core"), counted(machine_.gpus.size(), "GPU"));
     Layout layout{
-        .title = machine_.cpu_model.empty() ? counts : fmt::format("{}: {}", excerpt(machine_.cpu_model, 40), counts),
+        .title = machine_.cpu_model.empty() ? counts : fmt::format("{}: {}", excerpt(machine_.cpu_model, 50), counts),
         .ranks = static_cast<int>(ranks_.size())};
     for (const auto& package : machine_.packages) {
       SocketBox socket{fmt::format("socket {}", layout.sockets.size())};
@@ -66,7 +59,7 @@ class Arranger {
   }
 
   [[nodiscard]] NodeBox node_box(std::string title, const std::string& memory, const IdSet& cpus) const {
-    NodeBox box{std::move(title), fmt::format("{}, CPUs {}", memory, short_list(cpus))};
+    NodeBox box{std::move(title), fmt::format("{}, CPUs {}", memory, cpus.list())};
     std::map<int, std::vector<Part>> groups;
     for (const auto& core : machine_.cores) {
       if (!cpus.contains(core.cpus.first())) continue;

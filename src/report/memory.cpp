@@ -57,16 +57,16 @@ Json memory_json(const MemoryEstimate& estimate) {
 std::string memory_text(const MemoryEstimate& estimate, const GpuModel* gpu) {
   const bool is_sparse = estimate.active_parameters < estimate.parameters;
   std::string text =
-      wrap(fmt::format("{} parameters{}, {:.3g} FLOPs a step", in_words(estimate.parameters),
-                       is_sparse ? fmt::format(" ({} active)", in_words(estimate.active_parameters)) : "",
-                       estimate.flops_per_step),
-           "model: ", "  ");
+      wrapped(fmt::format("{} parameters{}, {:.3g} FLOPs a step", in_words(estimate.parameters),
+                          is_sparse ? fmt::format(" ({} active)", in_words(estimate.active_parameters)) : "",
+                          estimate.flops_per_step),
+              "model: ", "  ");
   const std::string share =
       gpu == nullptr ? ""
                      : fmt::format(", {:.0f}% of the {}'s {}", 100 * estimate.peak_bytes() / gpu->memory_bytes,
                                    gpu->name, format_gib(gpu->memory_bytes));
-  text +=
-      wrap(fmt::format("about {} on the fullest rank{}", format_gib(estimate.peak_bytes()), share), "memory: ", "  ");
+  text += wrapped(fmt::format("about {} on the fullest rank{}", format_gib(estimate.peak_bytes()), share),
+                  "memory: ", "  ");
 
   std::vector<Strings> rows{{"stage", "layers", "weights", "gradients", "optimizer", "activations", "total GiB"}};
   for (std::size_t i = 0; i < estimate.stages.size(); ++i) {
@@ -80,7 +80,7 @@ std::string memory_text(const MemoryEstimate& estimate, const GpuModel* gpu) {
     }
   }
   text += format_table(rows, "  ");
-  for (const auto& note : estimate.notes) text += wrap(note, "  ", "  ");
+  for (const auto& note : estimate.notes) text += wrapped(note, "  ", "  ");
   return text;
 }
 
@@ -108,15 +108,15 @@ Json layouts_json(const std::vector<SuggestedLayout>& layouts) {
 
 std::string layouts_text(const std::vector<SuggestedLayout>& layouts, const GpuModel& gpu) {
   if (layouts.empty()) {
-    return wrap(fmt::format("No layout of this world size and global batch fits the {}, even with every layer "
-                            "recomputed. Try a larger --world-size, or --use-megatron-fsdp.",
-                            gpu.name),
-                "", "");
+    return wrapped(
+        fmt::format("No layout of this world size and global batch fits the {}, even with every layer "
+                    "recomputed. Try a larger --world-size, or --use-megatron-fsdp.",
+                    gpu.name));
   }
-  std::string text = wrap(fmt::format("Layouts that pass and fit the {}, best first. The order is an estimate: measure "
-                                      "the first few with `shunter compare`.",
-                                      gpu.name),
-                          "", "");
+  std::string text =
+      wrapped(fmt::format("Layouts that pass and fit the {}, best first. The order is an estimate: measure "
+                          "the first few with `shunter compare`.",
+                          gpu.name));
   std::vector<Strings> rows{{"TP", "PP", "VPP", "CP", "EP", "DP", "micro-batch", "recompute", "peak GiB", "step time"}};
   for (const SuggestedLayout& each : layouts) {
     const ParallelLayout& layout = each.layout;

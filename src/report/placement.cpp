@@ -32,18 +32,6 @@ Json gpus_json(const Machine& machine, const Visibility& visibility) {
   return gpus;
 }
 
-std::string pages_text(const RunningRank& rank) {
-  if (!rank.bytes_by_node) return "unknown";
-  std::uint64_t total = 0;
-  for (const auto& [node, bytes] : *rank.bytes_by_node) total += bytes;
-  Strings parts;
-  for (const auto& [node, bytes] : *rank.bytes_by_node) {
-    if (total > 0 && bytes * 100 >= total)
-      parts.push_back(fmt::format("{}% on {}", (bytes * 100 + total / 2) / total, node));
-  }
-  return parts.empty() ? "none" : fmt::format("{}: {}", format_bytes(total), join(parts, ", "));
-}
-
 }  // namespace
 
 Json machine_json(const Machine& machine, const Visibility& visibility) {
@@ -103,8 +91,8 @@ std::string rank_table(const Json& ranks, std::string_view indent) {
       memory += fmt::format(" (max {})", format_bytes(static_cast<std::uint64_t>(bytes)));
     const Json& number = rank[rank["rank"].kind() == Json::Kind::null ? "local_rank" : "rank"];
     rows.push_back({std::to_string(number.integer()), rank["host"].text(), rank["cpus"].text(), memory, join(gpus, ","),
-                    join(nics, ",")});
-    for (const auto& [column, title] : {std::pair(1U, "host"), {4U, "GPU"}, {5U, "NIC"}}) {
+                    join(nics, " ")});
+    for (const auto& [column, title] : {std::pair(1U, "node"), {4U, "GPU"}, {5U, "NIC"}}) {
       if (!rows.back()[column].empty()) rows.front()[column] = title;
     }
   }
@@ -131,54 +119,6 @@ Expected<std::string> srun_options(const Plan& plan) {
       return one_node_each ? fmt::format("{} --mem-bind=prefer,mask_mem:{}", options, join(mems, ",")) : options;
     default: return options;
   }
-}
-
-std::string audit_text(const Machine& machine, const std::vector<RunningRank>& ranks,
-                       const std::vector<Finding>& findings) {
-  std::vector<Strings> rows{
-      {"rank", "pid", "program", "CPUs", "memory by NUMA node", machine.gpus.empty() ? "" : "GPU"}};
-  bool inferred = false;
-  for (const auto& rank : ranks) {
-    Strings gpus;
-    for (const std::size_t gpu : rank.gpus)
-      gpus.push_back(machine.gpus[gpu].pci.address + (rank.gpu_is_open ? "" : "*"));
-    inferred = inferred || (!rank.gpus.empty() && !rank.gpu_is_open);
-    rows.push_back({rank.identity ? std::to_string(rank.identity->local_rank) : "-", std::to_string(rank.pid),
-                    excerpt(rank.name, 16), rank.cpus.list(), pages_text(rank), join(gpus, ",")});
-  }
-  std::string text = format_table(rows);
-  if (inferred) text += "* taken to be the visible GPU at the rank's local number\n";
-  for (const auto& finding : findings) text += fmt::format("\nproblem: {}\n  fix: {}\n", finding.message, finding.fix);
-  return text + fmt::format("\n{} in {}.\n", findings.empty() ? "No problem" : counted(findings.size(), "problem"),
-                            counted(ranks.size(), "rank"));
-}
-
-Json audit_json(const Machine& machine, const std::vector<RunningRank>& ranks, const std::vector<Finding>& findings) {
-  Json listed = Json::array();
-  for (const auto& rank : ranks) {
-    Json gpus = Json::array();
-    for (const std::size_t gpu : rank.gpus)
-      gpus.push(Json::object({{"pci", machine.gpus[gpu].pci.address}, {"inferred", !rank.gpu_is_open}}));
-    Json memory;
-    if (rank.bytes_by_node) {
-      memory = Json::object();
-      for (const auto& [node, bytes] : *rank.bytes_by_node) memory.set(std::to_string(node), bytes);
-    }
-    listed.push(Json::object({{"pid", rank.pid},
-                              {"program", rank.name},
-                              {"local_rank", rank.identity ? Json(rank.identity->local_rank) : Json()},
-                              {"cpus", rank.cpus.list()},
-                              {"bytes_by_node", memory},
-                              {"gpus", gpus}}));
-  }
-  Json problems = Json::array();
-  for (const auto& finding : findings) {
-    Json pids = Json::array();
-    for (const int pid : finding.pids) pids.push(pid);
-    problems.push(
-        Json::object({{"kind", finding.kind}, {"pids", pids}, {"message", finding.message}, {"fix", finding.fix}}));
-  }
-  return Json::object({{"verdict", findings.empty() ? "pass" : "fail"}, {"ranks", listed}, {"problems", problems}});
 }
 
 }  // namespace shunter

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "bind/audit.hpp"
 #include "place/plan.hpp"
 
 namespace shunter {
@@ -13,9 +12,5 @@ std::string rank_table(const Json& ranks, std::string_view indent);
 
 /// srun's options for the same CPUs and memory.
 Expected<std::string> srun_options(const Plan& plan);
-
-std::string audit_text(const Machine& machine, const std::vector<RunningRank>& ranks,
-                       const std::vector<Finding>& findings);
-Json audit_json(const Machine& machine, const std::vector<RunningRank>& ranks, const std::vector<Finding>& findings);
 
 }  // namespace shunter

@@ -1,32 +1,18 @@
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <set>
 
+#include "report/escape.hpp"
 #include "report/stack_text.hpp"
 
 namespace shunter {
 namespace {
 
-/// Text that stays text, also in a table's cell.
-std::string escaped(std::string_view text) {
-  std::string result;
-  const std::string line = excerpt(text, 400);
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    const bool inside_word = i > 0 && i + 1 < line.size() &&
-                             std::isalnum(static_cast<unsigned char>(line[i - 1])) != 0 &&
-                             std::isalnum(static_cast<unsigned char>(line[i + 1])) != 0;
-    if (contains("\\`*[]<>|~&$@#", {&line[i], 1}) || (line[i] == '_' && !inside_word)) result += '\\';
-    result += line[i];
-  }
-  return result;
-}
+std::string escaped(std::string_view text) { return markdown_text(excerpt(text, 400)); }
 
 std::string verdict(const BuildOutcome& outcome) {
   return outcome.status == "success" ? "SUCCESS" : outcome.status == "fail" ? "**FAIL**" : "not built";
 }
-
-std::string table_row(const Strings& cells) { return fmt::format("| {} |\n", join(cells, " | ")); }
 
 }  // namespace
 
@@ -68,13 +54,14 @@ std::string build_matrix_markdown(const std::vector<BuildReport>& clusters) {
       }
     }
   }
-  std::string text = table_row(heading) + table_row(Strings(heading.size(), "---"));
+  std::vector<Strings> rows{heading};
   for (auto& [file, row] : cells) {
     row.insert(row.begin(), escaped(file));
-    text += table_row(row);
+    rows.push_back(row);
     if (digests[file].size() > 1) notes += fmt::format("- {} was not the same text on every cluster\n", escaped(file));
   }
-  return fmt::format("{}{}\nClusters:\n\n{}{}{}", text, table_row(totals), hosts, notes.empty() ? "" : "\nNotes:\n\n",
+  rows.push_back(totals);
+  return fmt::format("{}\nClusters:\n\n{}{}{}", markdown_table(rows), hosts, notes.empty() ? "" : "\nNotes:\n\n",
                      notes);
 }
 

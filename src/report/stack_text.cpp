@@ -92,22 +92,23 @@ std::string gaps_text(const std::vector<BaseCoverage>& rows, const std::string& 
   Strings group;
   std::size_t lacking = 0;
   for (const auto& row : rows) {
-    Strings cells{excerpt(row.base->toolchain.label(), 40), row.cuda.empty() ? "-" : excerpt(row.cuda, 20)};
+    Strings cells{excerpt(row.base->toolchain.label(), 200), row.cuda.empty() ? "-" : excerpt(row.cuda, 200)};
     if (std::exchange(group, cells) == cells) cells = {"", ""};
-    cells.push_back(excerpt(row.base->version + short_suffix(*row.base, row), 40));
+    cells.push_back(excerpt(row.base->version + short_suffix(*row.base, row), 200));
     cells.emplace_back("LACKING");
     lacking += row.covered_by.empty() ? 1 : 0;
     if (row.covered_by.empty()) table.push_back(cells);
     for (const Easyconfig* each : row.covered_by) {
       const std::string suffix = short_suffix(*each, row);
-      cells.back() = excerpt(each->version + (suffix == short_suffix(*row.base, row) ? "" : suffix), 40);
+      cells.back() = excerpt(each->version + (suffix == short_suffix(*row.base, row) ? "" : suffix), 200);
       if (module_folders && !has_module(*module_folders, each->name, each->module_version()))
         cells.back() += " (not installed)";
       table.push_back(std::exchange(cells, {"", "", "", ""}));
     }
   }
-  return fmt::format("{}\n{} of {}: {} covered by {}, {} lacking\n", format_table(table), counted(rows.size(), "build"),
-                     base, rows.size() - lacking, addon, lacking);
+  return format_table(table) + "\n" +
+         wrapped(fmt::format("{} of {}: {} covered by {}, {} lacking", counted(rows.size(), "build"), base,
+                             rows.size() - lacking, addon, lacking));
 }
 
 Json gaps_json(const std::vector<BaseCoverage>& rows) {
@@ -131,7 +132,7 @@ std::string derivations_text(const std::vector<Derivation>& all, const std::stri
   std::size_t written = 0;
   const auto add = [&](std::string_view label, const Strings& lines) {
     for (const auto& line : lines)
-      text += wrap(excerpt(line, 600), fmt::format("  {:9}", std::exchange(label, "")), std::string(13, ' '));
+      text += wrapped(excerpt(line, 600), fmt::format("  {:9}", std::exchange(label, "")), std::string(13, ' '));
   };
   for (const auto& each : all) {
     if (!each.refusal.empty()) continue;
@@ -147,7 +148,7 @@ std::string derivations_text(const std::vector<Derivation>& all, const std::stri
   for (const auto& each : all) {
     if (!each.refusal.empty())
       text += fmt::format("refused for {}\n{}\n", excerpt(each.base_file, 250),
-                          wrap(excerpt(each.refusal, 600), "  ", "  "));
+                          wrapped(excerpt(each.refusal, 600), "  ", "  "));
   }
   if (all.empty()) return "No build is lacking; nothing was written.\n";
   return text + fmt::format("{} written to {}, {} refused\n", counted(written, "file"), folder, all.size() - written);

@@ -72,14 +72,13 @@ std::string rules_text(const RequestsView& view, double traffic) {
       continue;
     }
     rows.push_back({line == 0 ? "-" : std::to_string(line), std::to_string(use.calls),
-                    percent(share(use.traffic, traffic)),
-                    line == 0 ? "none: the library chose" : excerpt(use.text, 50)});
+                    percent(share(use.traffic, traffic)), line == 0 ? "none: the library chose" : use.text});
   }
   return fmt::format(
       "Rules that {}:\n{}{}", view.is_predicted ? "would be hit" : "were hit", table_of(rows, {0, 1, 2}),
       unused.empty()
           ? ""
-          : wrap(fmt::format("Never hit: line{} {}", unused.size() > 1 ? "s" : "", join(unused, ", ")), "", "  "));
+          : wrapped(fmt::format("Never hit: line{} {}", unused.size() > 1 ? "s" : "", join(unused, ", ")), "", "  "));
 }
 
 }  // namespace
@@ -98,7 +97,7 @@ std::string sweep_text(const SweepFile& file) {
     }
   }
   Strings texts;
-  for (const auto& [title, rows] : sections) texts.push_back(wrap(title, "", "  ") + table_of(rows, {0, 1, 2}));
+  for (const auto& [title, rows] : sections) texts.push_back(wrapped(title, "", "  ") + table_of(rows, {0, 1, 2}));
   return join(texts, "\n");
 }
 
@@ -122,17 +121,16 @@ Json sweep_json(const SweepFile& file) {
 std::string fit_text(const TunerFit& fit, const std::string& table_path) {
   std::string text;
   for (const auto& fitted : fit.shapes)
-    text += fmt::format("{}\n{}\n", fitted.shape.text(), sizes_table(fitted, fit.weighted_gain.has_value()));
+    text += fmt::format("{}{}\n", wrapped(fitted.shape.text(), "", "  "),
+                        sizes_table(fitted, fit.weighted_gain.has_value()));
   if (fit.weighted_gain) {
-    text += wrap(
+    text += wrapped(
         fmt::format("Weighted by the recorded calls, the table saves {} of the time in collectives. The measured sizes "
                     "carry {} of the recorded traffic.",
-                    percent(*fit.weighted_gain), percent(fit.measured_traffic.value_or(0))),
-        "", "");
+                    percent(*fit.weighted_gain), percent(fit.measured_traffic.value_or(0))));
   }
-  return text + wrap(fmt::format("Wrote {} to {}{}", counted(fit.rules.size(), "rule"), table_path,
-                                 fit.rules.empty() ? ": no known pair beat the default." : "."),
-                     "", "");
+  return text + wrapped(fmt::format("Wrote {} to {}{}", counted(fit.rules.size(), "rule"), table_path,
+                                    fit.rules.empty() ? ": no known pair beat the default." : "."));
 }
 
 Json fit_json(const TunerFit& fit, const std::string& table_path) {
@@ -167,9 +165,9 @@ std::string findings_text(const std::vector<TableFinding>& findings, const Tuner
   std::size_t dead = 0;
   for (const auto& finding : findings) {
     dead += finding.is_dead ? 1 : 0;
-    text += wrap(fmt::format("{}:{}: {}{}", path, finding.line, finding.is_dead ? "" : "note: ", finding.message), "",
-                 "  ");
-    text += wrap(finding.hint, "  ", "  ");
+    text += wrapped(fmt::format("{}:{}: {}{}", path, finding.line, finding.is_dead ? "" : "note: ", finding.message),
+                    "", "  ");
+    text += wrapped(finding.hint, "  ", "  ");
   }
   return text + fmt::format("{}{}; digest {}\n", counted(table.rules.size(), "rule"),
                             dead == 0 ? "" : fmt::format(", of which {} can never apply", dead), table.digest);
@@ -207,12 +205,11 @@ std::string requests_text(const RequestsView& view, std::size_t most_rows) {
     for (const int line : lines[{size.collective, size.nodes, size.ranks, size.bytes}])
       rules.push_back(line == 0 ? "-" : std::to_string(line));
     rows.push_back({size.collective, std::to_string(size.nodes), std::to_string(size.ranks), size_text(size.bytes),
-                    std::to_string(size.calls), percent(share(size.traffic(), total.traffic)),
-                    excerpt(join(rules, ","), 9)});
+                    std::to_string(size.calls), percent(share(size.traffic(), total.traffic)), join(rules, ",")});
     rest -= size.traffic();
   }
   const std::string more = sizes.size() <= most_rows ? ""
-                                                     : fmt::format("  and {} with {} of the traffic; see --top\n",
+                                                     : fmt::format("  and {} with {} of the traffic; see --limit\n",
                                                                    counted(sizes.size() - most_rows, "other size"),
                                                                    percent(share(std::max(rest, 0.0), total.traffic)));
   return fmt::format("{}{}{}\n{}", title, table_of(rows, {1, 2, 3, 4, 5}), more, rules_text(view, total.traffic));

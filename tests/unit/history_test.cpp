@@ -200,7 +200,7 @@ TEST(RecordedPlacement, NodesPlacedAlikeShareAPicture) {
 TEST(Escape, FormulasAndMarkupStayText) {
   EXPECT_EQ(csv_text("\t=1+1"), "' =1+1");
   EXPECT_EQ(csv_text("a;=1"), "\"a;=1\"");
-  EXPECT_EQ(markdown_text("a_b <i>"), "a\\_b &lt;i&gt;");
+  EXPECT_EQ(markdown_text("a_b _c_ <i>"), "a_b \\_c\\_ &lt;i&gt;");
   EXPECT_EQ(xml_text(std::string_view("\0<\xff", 3)), "?&lt;?");
 }
 

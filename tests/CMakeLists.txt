@@ -1,3 +1,8 @@
+include(plugin/tests.cmake)
+if(SHUNTER_NODE_ONLY)
+  return()
+endif()
+
 find_package(GTest REQUIRED)
 find_path(RAPIDCHECK_INCLUDE_DIR rapidcheck.h REQUIRED)
 find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
@@ -15,5 +20,3 @@ set_source_files_properties(unit/bridge_test.cpp PROPERTIES COMPILE_DEFINITIONS
 
 add_test(NAME unit-tests COMMAND unit-tests --gtest_brief=1)
 set_tests_properties(unit-tests PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=500")
-
-include(plugin/tests.cmake)

@@ -9,7 +9,7 @@ endfunction()
 
 shunter_tuner_host(tuner-host)
 
-if(NOT SHUNTER_SANITIZE)
+if(NOT SHUNTER_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   add_library(empty-tuner MODULE plugin/empty_plugin.cpp)
   target_include_directories(empty-tuner PRIVATE ${PROJECT_SOURCE_DIR}/src)
 

@@ -2,7 +2,7 @@
 #include "cli/check.hpp"
 #include "megatron/bridge.hpp"
 #include "megatron/yaml_tree.hpp"
-#include "stack/new_file.hpp"
+#include "base/new_file.hpp"
 
 namespace shunter {
 

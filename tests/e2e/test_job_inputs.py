@@ -1,11 +1,10 @@
 """Job, site and rule files as people save them, and past their limits."""
 
-import resource
 from pathlib import Path
 
 import pytest
 
-from harness import explained, shunter, write_job
+from harness import cap_memory, explained, shunter, write_job
 
 FILES = {
     "job.toml": 'name = "größe"\ncommand = ["true"]\nvars = { word = "größe", rate = 1.50 }\n',
@@ -26,9 +25,6 @@ def lines(template, count):
 
 
 def refusal(*words):
-    def cap_memory():
-        resource.setrlimit(resource.RLIMIT_AS, (2_000_000_000, 2_000_000_000))
-
     return shunter("explain", *words, status=2, preexec_fn=cap_memory).stderr
 
 

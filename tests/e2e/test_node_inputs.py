@@ -1,12 +1,11 @@
 """Descriptions of a node, and the wrapper's inputs: as people save them, and past their limits."""
 
-import resource
 from pathlib import Path
 
 import pytest
 
 from fake_node import gpus_on
-from harness import BIND, SHUNTER, call, dry_run, shunter, shunter_json, srun, torchrun
+from harness import cap_memory, BIND, SHUNTER, call, dry_run, shunter, shunter_json, srun, torchrun
 
 GPU = '<object type="PCIDev" pci_busid="0000:01:00.0" pci_type="0302 [10de:20b0] [0000:0000] 00"/>'
 
@@ -23,10 +22,6 @@ def dump(inside="", after="", cpuset="0xf"):
 
 def capture(lines):
     return f"shunter-capture 1\nfile\tsys/devices/system/cpu/online\t0-3\n{lines}\nend\n"
-
-
-def cap_memory():
-    resource.setrlimit(resource.RLIMIT_AS, (2_000_000 << 10,) * 2)
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ def version():
 def looked_for():
     text = (ROOT / "cmake/Dependencies.cmake").read_text()
     names = re.findall(r"find_package\((\w+)", text) + re.findall(r"IMPORTED_TARGET ([\w-]+)", text)
-    return {*names, *re.search(r"foreach\(header ([^)]+)\)", text)[1].split()} - {"Threads"}
+    return {*names, *" ".join(re.findall(r"(?:set\(|APPEND )headers ([^)]+)", text)).split()} - {"Threads"}
 
 
 def directives(name):

@@ -1,14 +1,13 @@
 """Past a limit, `stack` names the place and the next step, within 2 GB of memory."""
 
 import os
-import resource
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from easyconfigs import add, write
-from harness import shunter
+from harness import cap_memory, shunter
 
 pytestmark = pytest.mark.release
 
@@ -31,10 +30,6 @@ PROGRAMS = {
     "loops in loops": ("r = 'a' * 999; x = [1 for a in r for b in r for c in r if 0]", "the limit of"),
     "dependencies": ("dependencies = [('b', '1')] * 1001", "limit of 1000 dependencies"),
 }
-
-
-def cap_memory():
-    resource.setrlimit(resource.RLIMIT_AS, (2_000_000 * 1024,) * 2)
 
 
 def stack(*words, status=2, **options):

@@ -5,6 +5,7 @@ import errno
 import json
 import os
 import platform
+import resource
 import shutil
 import struct
 import subprocess
@@ -133,6 +134,11 @@ def corpus(name):
     if not (CORPUS / name).exists():
         pytest.skip(f"no corpus at {CORPUS}; set SHUNTER_CORPUS")
     return CORPUS / name
+
+
+def cap_memory():
+    """At 2 GB. For preexec_fn."""
+    resource.setrlimit(resource.RLIMIT_AS, (2_000_000_000,) * 2)
 
 
 def refuse_memory_policies():

@@ -65,7 +65,7 @@ test-package:
 
 lint:
 	@scripts/setup build test lint
-	cmake --preset lint $(CMAKE_ARGS)
+	cmake --preset release -DSHUNTER_TESTS=ON $(CMAKE_ARGS)
 	scripts/lint
 
 format:
@@ -77,4 +77,4 @@ bench: build
 	PYTHONPATH=tests/support /usr/bin/python3 bench/run.py $(BENCH)
 
 clean:
-	rm -rf build build-sanitize build-fuzz build-lint build-aarch64 build-x86_64
+	rm -rf build build-sanitize build-fuzz build-aarch64 build-x86_64

@@ -6,10 +6,11 @@ function(shunter_layer folder)
   add_library(shunter_${folder} STATIC ${sources})
   target_include_directories(shunter_${folder} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
   target_link_libraries(shunter_${folder} PUBLIC shunter_headers ${shunter_top_layer} PRIVATE ${ARGN})
-  if(shunter_top_layer)
+  # Reading these headers is two fifths of an unoptimised build. A release goes without: clang-tidy cannot read GCC's
+  # precompiled headers, and with them GCC's optimiser gives false warnings.
+  if(NOT CMAKE_BUILD_TYPE STREQUAL "Release" AND shunter_top_layer)
     target_precompile_headers(shunter_${folder} REUSE_FROM shunter_base)
-  else()
-    # Nearly every file includes these, and reading them is two fifths of an unoptimised build.
+  elseif(NOT CMAKE_BUILD_TYPE STREQUAL "Release")
     target_precompile_headers(shunter_${folder} PRIVATE
       <algorithm> <cmath> <functional> <map> <memory> <optional> <set> <string> <vector> <tl/expected.hpp> <fmt/core.h>)
   endif()

@@ -46,7 +46,7 @@ Checked<Rules> rules_to_check(const Arguments& arguments) {
 }
 
 Expected<std::shared_ptr<const FlagTable>> flag_table_to_check(const Arguments& arguments) {
-  if (arguments.has("--flag-table")) return FlagTable::read(arguments.text("--flag-table"));
+  if (arguments.has("--flags")) return FlagTable::read(arguments.text("--flag-table"));
   return FlagTable::built_in();
 }
 
@@ -74,9 +74,8 @@ Subcommand check_subcommand() {
                             {"--world-size", "N", "ranks in all (default: the fewest that the layout allows)"},
                             {"--gpu", "NAME", "such as h100; warns of what it cannot hold or run"},
                             {"--suggest", "", "list the layouts that fit this GPU and world size"},
-
                             {"--waive", "ID", "leave out this rule; may repeat", Count::any},
-                            {"--flags,--flag-table", "FILE", "a fork's flag table, from shunter-export-flags"},
+                            {"--flag-table,--flags", "FILE", "a fork's flag table, from shunter-export-flags"},
                             {"--fix", "FILE", "write the corrected YAML to this new file"},
                             {"--", "FLAGS", "the flags of Megatron-LM, as after pretrain_gpt.py"}}),
           {"shunter check --world-size 64 --gpu h100 -- --num-layers 32 --bf16 ...", "shunter check job.toml",

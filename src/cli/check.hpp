@@ -13,7 +13,7 @@ Expected<int> check_bridge_file(const Arguments& arguments, const Environment& e
 /// The rules of every --rules file, without the policies, which set a job's keys.
 Checked<Rules> rules_to_check(const Arguments& arguments);
 
-/// The table of --flag-table, else the built-in one.
+/// The table of --flags, else the built-in one.
 Expected<std::shared_ptr<const FlagTable>> flag_table_to_check(const Arguments& arguments);
 
 /// From --world-size, --gpu, --waive, --suggest and the words after "--". It points to `env`.

@@ -1,13 +1,13 @@
 #include "base/files.hpp"
+#include "base/new_file.hpp"
 #include "cli/check.hpp"
 #include "megatron/bridge.hpp"
 #include "megatron/yaml_tree.hpp"
-#include "base/new_file.hpp"
 
 namespace shunter {
 
 Expected<int> check_bridge_file(const Arguments& arguments, const Environment& env) {
-  for (const auto* option : {"--site", "--set", "--tag", "--flag-table", "--suggest"}) {
+  for (const auto* option : {"--site", "--set", "--tag", "--flags", "--suggest"}) {
     if (arguments.has(option)) return fail(fmt::format("{} is not for a Megatron-Bridge YAML", option), "drop it");
   }
   SHUNTER_CHECK(arguments.names_a_file("--fix"));

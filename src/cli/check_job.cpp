@@ -67,7 +67,7 @@ Expected<int> check_job_file(const Arguments& arguments, const Environment& env)
   context.world_size = request.world_size;
   context.waived = request.waived;
   context.suggest = request.suggest;
-  context.flag_table = arguments.text("--flag-table");
+  context.flag_table = arguments.text("--flags");
   Strings more;
   if (!request.gpu.empty()) {
     SHUNTER_TRY(const GpuModel* gpu, find_gpu_model(request.gpu));

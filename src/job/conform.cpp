@@ -77,13 +77,10 @@ Expected<Value> conform_number(const KeySpec& spec, std::string_view key, Value 
 }
 
 Expected<Value> conform_duration(std::string_view key, const Value& value) {
-  constexpr int most_days = 10'000;
   const auto seconds = parse_duration(value.text);
   if (!seconds || (*seconds == 0 && key != "launch.grace"))
     return wrong_type(key, "a positive length of time with its unit", value,
-                      R"(write it like "90s", "10m", "1.5h", "1h30m" or "1-00:00:00")");
-  if (*seconds > most_days * 86400.0)
-    return fail(fmt::format("{} is longer than the limit of {} days", key, most_days), "shorten it, or leave it out");
+                      R"(write it like "90s", "10m", "1.5h", "1h30m" or "1-00:00:00", at most 10000 days)");
   return Value::of_text(value.text);
 }
 

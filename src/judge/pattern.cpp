@@ -56,6 +56,9 @@ struct Pattern::Compiled {
 
 Expected<Pattern> Pattern::compile(const std::string& source) {
   if (source.empty()) return fail("the pattern is empty", "it would match every line");
+  constexpr std::size_t longest_source = 16 << 10;
+  if (source.size() > longest_source)
+    return fail("the pattern is longer than the limit of 16 KiB", "divide it into several patterns");
   RE2::Options options;
   options.set_log_errors(false);
   auto compiled = std::make_shared<Compiled>(source, options);

@@ -197,7 +197,7 @@ class Parser {
   }
 
   void refuse_unknown(const std::string& name) {
-    const std::string fork_hint = "if your Megatron has it, give its flag table with --flag-table";
+    const std::string fork_hint = "if your Megatron has it, give its flag table with --flags";
     for (const auto line : split(removed_flags, '\n')) {
       if (!line.starts_with(name)) continue;
       const auto fields = split(line, '\t');

@@ -40,7 +40,7 @@ def test_fix_never_overwrites():
     Path("a.yaml").write_text(OVERRIDES)
     os.symlink("elsewhere", "link.yaml")
     for target in ("a.yaml", "link.yaml"):
-        assert "already exists" in shunter("check", "a.yaml", "--fix", target, status=2).stderr
+        assert "exists already" in shunter("check", "a.yaml", "--fix", target, status=2).stderr
     assert "cannot write none/b.yaml" in shunter("check", "a.yaml", "--fix", "none/b.yaml", status=2).stderr
     assert Path("a.yaml").read_text() == OVERRIDES
     assert sorted(path.name for path in Path().glob("*.*")) == ["a.yaml", "link.yaml"]

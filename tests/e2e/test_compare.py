@@ -133,7 +133,7 @@ def test_a_rule_that_the_job_overrides_gets_a_warning():
         (["env.A=1,2"], "--set env.N=1"),
         (["env.N=1,2", "--metric", "rat"], "did you mean 'rate'"),
         (["env.N=1,2", "--set", "env.N=1"], "both set and varied"),
-        (["env.N=1,2", "--min-effect", "5"], "0.02 or 2%"),
+        (["env.N=1,2", "--min-effect", "5"], "2% or 0.02"),
         (["env.N=1,2", "--write-rule", "no/such.toml"], "cannot write"),
         (["env.N=1,2", "--write-rule", "job.toml"], "does not belong in a rule file"),
         (["env.HF_TOKEN=a,b", "--set", "env.N=1"], "is a secret"),

@@ -55,7 +55,7 @@ def test_a_cluster_node_is_described(node):
     assert found["gpus"].startswith("ok: 4 x ")
     assert found["launchers"].startswith("ok: local, torchrun, srun")
     assert found["slurm"].startswith("ok")
-    assert found["containers"].startswith("ok: apptainer, pyxis")
+    assert found["containers"].startswith("ok: pyxis, apptainer")
     assert "shunter site init" in found["site"]
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from fake_node import gpus_on
-from harness import cap_memory, BIND, SHUNTER, call, dry_run, shunter, shunter_json, srun, torchrun
+from harness import BIND, SHUNTER, call, cap_memory, dry_run, shunter, shunter_json, srun, torchrun
 
 GPU = '<object type="PCIDev" pci_busid="0000:01:00.0" pci_type="0302 [10de:20b0] [0000:0000] 00"/>'
 

@@ -128,7 +128,8 @@ def test_a_toy_stack_is_derived_built_run_and_reported(env):
 
 
 def test_a_dry_run_of_eb_is_no_success(env):
-    report = shunter_json("stack", "test", toy("toybase", "1", ""), "--", "--extended-dry-run", env=env, status=1)
+    done = shunter("stack", "test", toy("toybase", "1", ""), "--json", "--", "--extended-dry-run", env=env, status=1)
+    report = json.loads(done.stdout)
     assert [(each["status"], each["reason"]) for each in report["easyconfigs"]] == [("fail", "eb made only a dry run")]
 
 

@@ -14,7 +14,7 @@ from harness import ROOT, call, need
 
 NOBODY = 65534
 # The build is only to work here, and without optimisation it takes half the time.
-QUICK = "CMAKE_ARGS=-DCMAKE_CXX_FLAGS_RELEASE=-O0"
+QUICK = "CMAKE_ARGS=-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0"
 GLIBC = ("libc.so.6", "libm.so.6", "libdl.so.2", "librt.so.1", "libpthread.so.0")
 
 

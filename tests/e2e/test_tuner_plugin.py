@@ -168,6 +168,7 @@ def test_each_process_records_all_its_communicators_in_a_file_of_its_own():
     assert [path.read_text() for path in Path("new/folder").iterdir()] == [header + rows] * 2
 
 
+@pytest.mark.native  # qemu 7.2 aborts when the child of a threaded program starts a thread
 def test_a_forked_child_leaves_its_parents_recording_alone():
     answers(6, "ask 4 8 1 0", "finalize", "fork", "init 16 2", "ask 4 16 1 0", env=RECORD)
     assert sorted([row["num_bytes"] for row in rows] for rows in recordings()) == [["16"], ["8"]]

@@ -3,7 +3,8 @@ install(TARGETS shunter)
 set_target_properties(shunter PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON) # libraries from conda or from modules
 install(PROGRAMS tools/shunter-export-flags TYPE BIN)
 install(DIRECTORY schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/shunter)
-install(FILES LICENSE TYPE DOC)
+install(FILES ARCHITECTURE.md LICENSE README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
 
 install(CODE "set(shunter [[$<TARGET_FILE:shunter>]])
               set(man_dir [[${CMAKE_INSTALL_MANDIR}]])

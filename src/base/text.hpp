@@ -13,7 +13,9 @@ using Strings = std::vector<std::string>;
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 bool contains(std::string_view text, std::string_view part);
-bool is_digit(char c);
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+inline bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+inline bool is_word_character(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
 bool all_digits(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 

@@ -13,12 +13,9 @@ std::optional<std::string_view> nic_variable(NicMode mode, Fabric fabric) {
 
 /// NCCL_IB_HCA is never set: NCCL needs one list for all of a node's ranks, and picks near NICs by itself.
 void export_nics(NicMode mode, const Environment& env, Binding& binding) {
-  if (mode == NicMode::none) return;
-  const bool speak = binding.plan.local_rank == 0;
-  if (binding.plan.nics.empty())
-    return binding.warn("--nic is given, but this node has no active RDMA or Slingshot NIC", speak);
+  if (mode == NicMode::none || binding.plan.nics.empty()) return;
   const auto variable = nic_variable(mode, binding.machine.nics.front().fabric);
-  if (!variable) return binding.warn("UCX cannot use Slingshot NICs, so none is exported; use --nic libfabric", speak);
+  if (!variable) return;  // the plan has warned
   if (env.has_text(*variable)) {
     binding.notes.push_back(fmt::format("{} is already set, and is kept", *variable));
     return;

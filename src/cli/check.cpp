@@ -46,7 +46,7 @@ Checked<Rules> rules_to_check(const Arguments& arguments) {
 }
 
 Expected<std::shared_ptr<const FlagTable>> flag_table_to_check(const Arguments& arguments) {
-  if (arguments.has("--flags")) return FlagTable::read(arguments.text("--flag-table"));
+  if (arguments.has("--flags")) return FlagTable::read(arguments.text("--flags"));
   return FlagTable::built_in();
 }
 
@@ -54,7 +54,6 @@ Expected<CheckRequest> check_request(const Arguments& arguments, const Environme
   static NoJobFacts no_job;
   CheckRequest request{arguments.all("--"), {}, arguments.text("--gpu"), &env, &no_job};
   if (arguments.has("--world-size")) {
-    constexpr int most_ranks = 10'000'000;
     SHUNTER_TRY(request.world_size, arguments.integer("--world-size", 0, 1, most_ranks));
   }
   request.waived = arguments.all("--waive");

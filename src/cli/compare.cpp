@@ -227,7 +227,7 @@ Subcommand compare_subcommand() {
                             {"--vary", "KEY=A,B", "the setting, and two or more values", Count::required},
                             {"--metric", "NAME", "what to compare, if the job has several metrics"},
                             {"--repeat", "N", "runs of each value (default: 6)"},
-                            {"--min-effect", "PERCENT", "the least difference that wins (default: 1%)"},
+                            {"--min-effect", "SIZE", "the least difference that wins, as 2% or 0.02 (default: 1%)"},
                             {"--write-rule", "FILE", "record the winner there as a policy"},
                             junit_option()}),
           {"shunter compare job.toml --vary bind.cpus=exclusive,numa --metric throughput",

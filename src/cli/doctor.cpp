@@ -9,6 +9,7 @@
 #include "cli/tools.hpp"
 #include "job/sites.hpp"
 #include "judge/result.hpp"
+#include "launch/architecture.hpp"
 #include "launch/tuner.hpp"
 #include "machine/kernel.hpp"
 #include "machine/visible.hpp"
@@ -132,7 +133,14 @@ Symptom examine_site(const Environment& env) {
     return {"site", problem, fmt::format("{}: {}", error.place.empty() ? name : error.place, error.message),
             error.hint.empty() ? "correct the file, or name another site in SHUNTER_SITE" : error.hint};
   }
-  for (const auto& [key, setting] : site.settings) {
+  KeyedSettings settings = site.settings;
+  for (const auto& partition : site.partitions)
+    settings.insert(settings.end(), partition.settings.begin(), partition.settings.end());
+  for (const auto& [key, setting] : settings) {
+    if (const std::string& arch = setting.value.text;
+        key == "node.arch" && !path_exists(wrapper_for(arch, wrapper_path())))
+      return {"site", problem, fmt::format("{} has {} nodes, and there is no wrapper for them", site.path, arch),
+              how_to_build_for(arch)};
     if (key == "scheduler" && setting.value.text == "slurm" && !has_slurm)
       return {"site", problem, site.path + " uses Slurm, and sbatch is not on PATH",
               "submit from a login node, or run here with --site local"};

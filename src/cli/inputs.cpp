@@ -30,9 +30,13 @@ std::string site_option(const Arguments& arguments, const Environment& env) {
   return arguments.has("--site") ? arguments.text("--site") : default_site(env);
 }
 
+Parameter rules_option() {
+  return {"--rules", "FILE", "add, replace or disable rules; may repeat", Parameter::Count::any};
+}
+
 std::vector<Parameter> with_job_options(std::vector<Parameter> parameters) {
   parameters.push_back({"--site", "SITE", "a site's file or name (default: the default site, else this machine)"});
-  parameters.push_back({"--rules", "FILE", "add, replace or disable rules; may repeat", Parameter::Count::any});
+  parameters.push_back(rules_option());
   parameters.push_back({"--tag", "TAG", "only cases with this tag; !TAG, only those without", Parameter::Count::any});
   parameters.push_back({"--set", "KEY=VALUE", "override a setting; may repeat", Parameter::Count::any});
   parameters.push_back(json_option());

@@ -10,6 +10,7 @@ namespace shunter {
 
 /// The parameters given, then --site, --rules, --tag, --set and --json.
 std::vector<Parameter> with_job_options(std::vector<Parameter> parameters);
+Parameter rules_option();
 
 /// --site, or else the default site; empty for this machine.
 std::string site_option(const Arguments& arguments, const Environment& env);

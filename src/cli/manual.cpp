@@ -51,6 +51,8 @@ std::string main_page(const Subcommands& commands) {
   page += ".SH ENVIRONMENT\n";
   page += item("SHUNTER_SITE", "the default site, or folders of site files with colons between them");
   page += item("NO_COLOR", "turns colour off");
+  page += ".SH FILES\n";
+  page += item("share/doc/shunter/", "the manual, below the prefix of the installation; start with README.md");
   return page + ".SH EXIT STATUS\n" + item("0", "good") + item("1", "a negative verdict") +
          item("2", "bad usage or input");
 }
@@ -59,8 +61,8 @@ std::string main_page(const Subcommands& commands) {
 Expected<std::string> wrapper_page(const Environment& env) {
   SHUNTER_TRY(const Captured help, capture({wrapper_path(), "--help"}, env, 60));
   if (!help.succeeded()) return fail("shunter-bind --help failed", "see 'shunter doctor'");
-  return fmt::format("{}.SH DESCRIPTION\n.nf\n{}.fi\n{}", heading("shunter-bind", "Bind this rank and run a program"),
-                     as_troff(help.out), see_also);
+  return fmt::format("{}.SH DESCRIPTION\n.in 0\n.nf\n{}.fi\n{}",
+                     heading("shunter-bind", "Bind this rank and run a program"), as_troff(help.out), see_also);
 }
 
 Expected<int> write_manual(const Arguments& arguments, const Environment& env) {

@@ -118,7 +118,7 @@ Subcommand rules_subcommand() {
       {{"ID", "", "a rule's id, or any text to search for"},
        {"--site", "SITE", "include this site's rules"},
        {"--job", "JOB", "include this job's rules"},
-       {"--rules", "FILE", "add, replace or disable rules; may repeat", Parameter::Count::any},
+       rules_option(),
        json_option()},
       {"shunter rules b300-llama-pretrain", "shunter rules sequence-parallel", "shunter rules --site cluster --json"},
       list_rules};

@@ -48,7 +48,7 @@ Subcommand run_subcommand() {
           "Run jobs with every rank bound, and judge them",
           with_run_options({{"JOB", "", "a job file", Parameter::Count::some},
                             {"--detach", "", "submit to Slurm and return; see 'shunter wait'"},
-                            {"--max-jobs", "N", "the most Slurm jobs at a time (default: 8)"},
+                            {"--max-jobs", "N", "the most Slurm jobs at a time (default: 8; all with --detach)"},
                             junit_option()}),
           {"shunter run job.toml", "shunter run job.toml --set launch.launcher=torchrun --set env.STEPS=100",
            "shunter run job.toml --site cluster.toml --detach"},

@@ -23,7 +23,7 @@ struct Size {
   double nodes = 0;
 };
 
-/// Each number that ends a word outside brackets multiplies the objects. "[numa]" hangs a node from each so far.
+/// Each count outside brackets multiplies the objects. "[numa]" hangs a node from each so far.
 Size described_size(std::string_view description) {
   std::string bare;
   int depth = 0;
@@ -34,9 +34,19 @@ Size described_size(std::string_view description) {
   }
   Size size;
   const std::string levels = lower(bare);
-  for (const auto word : words(levels)) {
-    size.cpus *= std::max(leading_number(word.substr(word.rfind(':') + 1)), 1.0);
-    if (word == "[" || word.starts_with("nu") || word.starts_with("no")) size.nodes += size.cpus;
+  // A level is "type:count" or a count alone, and needs no blank before the next.
+  for (std::size_t at = levels.find_first_not_of(' '); at < levels.size(); at = levels.find_first_not_of(' ', at)) {
+    if (levels[at] == '[') {
+      size.nodes += size.cpus;
+      ++at;
+      continue;
+    }
+    const bool is_node = levels.compare(at, 2, "nu") == 0 || levels.compare(at, 2, "no") == 0;
+    if (!is_digit(levels[at])) at = std::min(levels.find(':', at), levels.size() - 1) + 1;
+    char* end = nullptr;
+    size.cpus *= std::max(static_cast<double>(std::strtoull(levels.c_str() + at, &end, 0)), 1.0);
+    at = static_cast<std::size_t>(end - levels.c_str());
+    if (is_node) size.nodes += size.cpus;
   }
   return size;
 }

@@ -120,6 +120,7 @@ std::vector<MetricTrend> trends_of(const std::vector<RunRecord>& runs) {
   for (const auto& metric : runs.back().result.metrics) {
     MetricTrend trend{metric.name, metric.unit, std::find(lower.begin(), lower.end(), metric.name) == lower.end()};
     for (const auto& run : runs) {
+      if (!had_same_hardware(run, runs.back())) continue;
       if (const auto value = value_in(run, metric.name, metric.unit); value && run.result.exit_code.value_or(0) == 0)
         trend.points.push_back({run.folder, run.started, run.result.verdict, *value, *run.metric(metric.name)});
     }

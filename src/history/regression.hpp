@@ -26,7 +26,8 @@ struct MetricTrend {
   std::optional<LevelShift> shift{};
 };
 
-/// Each metric of the last run, over these runs, which are oldest first. Runs that crashed give no point.
+/// Each metric of the last run, over these runs, which are oldest first. Runs that crashed, or had other hardware than
+/// the last, give no point.
 std::vector<MetricTrend> trends_of(const std::vector<RunRecord>& runs);
 
 /// "throughput fell by 8.1% at run X, from 500 to 459.5, and has stayed there for 4 runs"; empty with no shift.

@@ -17,7 +17,7 @@ std::string slug(std::string_view name) {
   constexpr std::size_t longest = 100;
   std::string text;
   for (const char c : name) {
-    const bool safe = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_' || c == '.';
+    const bool safe = is_word_character(c) || c == '.';
     if (safe || (!text.empty() && text.back() != '-')) text += safe ? c : '-';
     if (text.size() == longest) break;
   }

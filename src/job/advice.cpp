@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/files.hpp"
-#include "rules/expression.hpp"
 
 namespace shunter {
 namespace {
@@ -63,21 +62,6 @@ void warn_of_switches_set_to_text(const Case& resolved, const Source& job, Strin
 }
 
 }  // namespace
-
-void warn_of_letter_case(const Condition& condition, const Reads& reads, Strings& warnings) {
-  if (contains(condition.expression, "lower") || contains(condition.expression, "upper")) return;
-  const auto texts = texts_in_expression(condition.expression);
-  for (const auto& read : reads) {
-    const std::string& value = read.value.text();
-    if (std::find(texts.begin(), texts.end(), value) != texts.end()) continue;
-    const auto near = std::find_if(texts.begin(), texts.end(), [&](std::string_view text) {
-      return text.size() == value.size() && lower(text) == lower(value);
-    });
-    if (near == texts.end()) continue;
-    warnings.push_back(fmt::format("{}: {} is '{}', which is not the condition's '{}'; write both in one letter case",
-                                   condition.origin, read.key, excerpt(value, 60), excerpt(*near, 60)));
-  }
-}
 
 std::optional<std::string> advice_for_command(const std::vector<LateText>& command) {
   const std::string first = command.front().str();

@@ -7,6 +7,7 @@
 #include "job/advice.hpp"
 #include "job/schema.hpp"
 #include "job/workloads.hpp"
+#include "megatron/check.hpp"
 
 namespace shunter {
 namespace {
@@ -83,7 +84,6 @@ void CaseBuilder::build_resources(Case& resolved) {
             "use more nodes"});
     resolved.ranks_per_node = 1;
   }
-  constexpr std::int64_t most_ranks = 10'000'000;
   if (const auto ranks = std::int64_t{resolved.nodes} * resolved.ranks_per_node; ranks > most_ranks) {
     reject("resources.nodes",
            {fmt::format("{} ranks are more than the limit of {}", ranks, most_ranks), "use fewer nodes"});

@@ -47,7 +47,7 @@ void CaseBuilder::build_metric(Case& resolved, const std::string& name, PatternC
   if (!compiled.front().has_group())
     reject(table + "pattern",
            {fmt::format("the pattern of {} has no group", name), R"(put brackets round the number: 'loss: (\S+)')"});
-  const auto reductions = words(find_key(table + "reduce").value()->choices);  // in the order of the enum
+  const auto reductions = words(reduce_names);
   const auto reduce = std::find(reductions.begin(), reductions.end(), text(table + "reduce"));
   const std::string reference = choose_reference(resolved, name, table + "reference");
   const Metric metric{name,
@@ -70,6 +70,10 @@ void CaseBuilder::build_metric(Case& resolved, const std::string& name, PatternC
     reject(table + "tolerance",
            {fmt::format("a tolerance of {} lets {} fall to nothing", text(table + "tolerance"), name),
             "it is a fraction: 0.05 is 5%"});
+  } else if (metric.tolerance > 1) {
+    resolved.warnings.push_back(fmt::format("{}: the tolerance of {} is {}%; it is a fraction, and 0.05 is 5%",
+                                            resolved.settings.origin(table + "tolerance"), name,
+                                            format_number(100 * metric.tolerance)));
   }
   resolved.criteria.metrics.push_back(metric);
 }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "job/advice.hpp"
 #include "rules/expression.hpp"
+#include "rules/near_misses.hpp"
 
 namespace shunter {
 namespace {
@@ -49,7 +49,7 @@ std::optional<bool> JobConditions::holds(const Condition& condition, CaseFacts& 
   if (valid) validated_.insert(condition.expression);
   const auto answer = valid.and_then([&] { return evaluator_.condition(condition.expression, facts, &reads_); });
   if (answer) {
-    warn_of_letter_case(condition, reads_, warnings);
+    warn_of_near_misses(condition.expression, condition.origin, reads_, warnings);
     return *answer;
   }
   if (answer.error().kind != Fault::Kind::unknown) {

@@ -19,10 +19,7 @@ std::size_t closing_brace(std::string_view text) {
 }
 
 bool is_name(std::string_view name) {
-  const auto is_name_character = [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_' || c == '.' || c == '-' ||
-           (c & 0x80) != 0;
-  };
+  const auto is_name_character = [](char c) { return is_word_character(c) || c == '.' || c == '-' || (c & 0x80) != 0; };
   return !name.empty() && std::all_of(name.begin(), name.end(), is_name_character);
 }
 

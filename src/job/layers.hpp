@@ -65,6 +65,7 @@ inline constexpr std::size_t most_cases = 10'000;
 /// Reading and resolving stop here. More would be one mistake many times over, such as the wrong file.
 inline constexpr std::size_t most_errors = 100;
 Error too_many_errors(const std::string& place);
+void cut_to_most_errors(Errors& errors);
 
 /// One point of a job's matrix, with names not yet replaced.
 struct LayeredCase {

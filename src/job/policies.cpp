@@ -1,8 +1,8 @@
 #include "job/policies.hpp"
 
-#include "job/advice.hpp"
 #include "job/schema.hpp"
 #include "rules/expression.hpp"
+#include "rules/near_misses.hpp"
 
 namespace shunter {
 namespace {
@@ -47,7 +47,7 @@ Answer<void> evaluate(const Rule& rule, Facts& facts, Evaluator& evaluator, Choi
     reads.clear();
     if (expression.empty()) return true;
     auto answer = evaluator.condition(expression, facts, &reads);
-    warn_of_letter_case({expression, rule.origin}, reads, outcome.warnings);
+    warn_of_near_misses(expression, rule.origin, reads, outcome.warnings);
     return answer;
   };
   SHUNTER_TRY(const bool applies, test(rule.when));

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/files.hpp"
 #include "job/case_builder.hpp"
 #include "job/case_checker.hpp"
@@ -51,8 +53,7 @@ class Resolver {
   /// Nothing for a point that the matrix excludes, or that is too large.
   std::optional<Case> resolve(std::size_t number) {
     LayeredCase layered = matrix_.at(number);
-    if (!fits(layered.settings) || conditions_.excludes(layered)) return std::nullopt;
-    apply_variants(layered, number);
+    if (!fits(layered.settings) || !select(layered, number)) return std::nullopt;
     pass_declared_secrets(layered.settings);
     add_defaults(layered);
     if (std::string unmet = context_.judge_only ? "" : conditions_.unmet_requirement(layered); !unmet.empty()) {
@@ -100,20 +101,38 @@ class Resolver {
     return partition != nullptr ? partition->setting.value.text : settings.text("slurm.partition");
   }
 
-  /// A partition that a variant or a name chooses gets its settings beneath the job's.
-  void apply_variants(LayeredCase& layered, std::size_t number) {
-    const std::string first = layered.settings.text("slurm.partition");
+  /// Applies the variants, and says whether the point is kept. A partition that a name or a variant chooses gets its
+  /// settings beneath the job's, and the exclusions see them.
+  bool select(LayeredCase& layered, std::size_t number) {
+    const std::string written = layered.settings.text("slurm.partition");
+    const std::string first = has_partitions_ ? partition_of(layered.settings) : written;
+    if (first != written) layered = matrix_.at(number, first);
+    const bool may_move = has_partitions_ && variants_may_choose_partition(written);
+    if (!may_move && conditions_.excludes(layered)) return false;
     conditions_.apply_variants(layered);
-    const std::string chosen = has_partitions_ ? partition_of(layered.settings) : first;
-    if (chosen == first) return;
+    if (!may_move) return true;
+
+    const std::string chosen = partition_of(layered.settings);
     const std::string origin = layered.settings.origin("slurm.partition");
     layered = matrix_.at(number, chosen);
+    if (conditions_.excludes(layered)) return false;
     conditions_.apply_variants(layered);
-    if (chosen.empty() || partition_of(layered.settings) != chosen) {
+    if (chosen != first && (chosen.empty() || partition_of(layered.settings) != chosen)) {
       errors_.push_back({"the variants do not settle on one of the site's partitions",
                          "set slurm.partition under a condition that the partition does not change",
                          origin.empty() ? job_.path : origin});
     }
+    return true;
+  }
+
+  [[nodiscard]] bool variants_may_choose_partition(std::string_view written) const {
+    const auto bears_on_it = [&](std::string_view key) {
+      return key == "slurm.partition" || key == "slurm" || contains(written, "${");
+    };
+    return std::any_of(job_.variants.begin(), job_.variants.end(), [&](const Variant& variant) {
+      return std::any_of(variant.unset.begin(), variant.unset.end(), bears_on_it) ||
+             std::any_of(variant.set.begin(), variant.set.end(), [&](auto& entry) { return bears_on_it(entry.first); });
+    });
   }
 
   void add_defaults(LayeredCase& layered) {
@@ -212,11 +231,9 @@ Resolution resolve_job(const Source& site, const Source& job, const Source& opti
     auto each = resolver.resolve(number);
     if (each && resolver.fits(each->settings)) resolution.cases.push_back(std::move(*each));
     errors = tidy_errors(errors);
-    if (errors.size() <= most_errors) continue;
-    errors[most_errors] = too_many_errors(errors[most_errors].place);
-    errors.resize(most_errors + 1);
-    break;
+    if (errors.size() > most_errors) break;
   }
+  cut_to_most_errors(errors);
   if (resolution.cases.empty() && errors.empty())
     errors.push_back({"every case of the matrix is excluded", "change matrix.exclude, or the values given with --set",
                       job.exclusions.front().when.origin});

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/files.hpp"
+#include "job/layers.hpp"
 #include "megatron/bridge.hpp"
 #include "rules/checking.hpp"
 
@@ -41,8 +42,12 @@ RuleList all_built_in_rules() {
 Checked<Rules> read_rule_files(const Strings& paths) {
   Rules rules;
   for (const auto& path : paths) {
-    SHUNTER_TRY(const Rules more, read_rules(path));
-    rules.insert(rules.end(), more.begin(), more.end());
+    auto more = read_rules(path);
+    if (!more) {
+      cut_to_most_errors(more.error());
+      return more;
+    }
+    rules.insert(rules.end(), more->begin(), more->end());
   }
   Errors errors = syntax_errors(rules);
   if (errors.empty() && std::none_of(rules.begin(), rules.end(), [](const Rule& rule) { return rule.disable; }))
@@ -57,8 +62,9 @@ Checked<Rules> read_rule_files(const Strings& paths) {
                         suggest(rule.id, ids, "'shunter rules' lists them"), rule.origin});
     }
   }
-  if (!errors.empty()) return tl::make_unexpected(std::move(errors));
-  return rules;
+  if (errors.empty()) return rules;
+  cut_to_most_errors(errors);
+  return tl::make_unexpected(std::move(errors));
 }
 
 Strings RuleBook::files_of(CaseFacts& facts, const ResolveContext& context) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "judge/criteria.hpp"
 #include "place/options.hpp"
 
 namespace shunter {
@@ -48,7 +49,7 @@ std::vector<KeySpec> make_schema() {
       {"metrics.*.pattern", text, job},
       {"metrics.*.unit", text, job},
       {"metrics.*.skip", natural, job, "0"},
-      {"metrics.*.reduce", choice, job, "median", "median mean min max last sum"},
+      {"metrics.*.reduce", choice, job, "median", reduce_names},
       {"metrics.*.better", choice, job, "higher", "higher lower"},
       {"metrics.*.scale", number, job},
       {"metrics.*.reference", reference, job},

@@ -233,6 +233,12 @@ Error too_many_errors(const std::string& place) {
           place};
 }
 
+void cut_to_most_errors(Errors& errors) {
+  if (errors.size() <= most_errors) return;
+  errors[most_errors] = too_many_errors(errors[most_errors].place);
+  errors.resize(most_errors + 1);
+}
+
 Source parse_job(std::string_view text, const std::string& path) { return FileReader(path, Layer::job).read(text); }
 
 Source parse_site(std::string_view text, const std::string& path) {

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <functional>
-
 #include "judge/pattern.hpp"
 
 namespace shunter {
 
 enum class Reduce { median, mean, min, max, last, sum };
+inline constexpr std::string_view reduce_names = "median mean min max last sum";  ///< in the order of the enum
 
 /// A number to take from a log, and what it must be.
 struct Metric {
@@ -20,9 +19,8 @@ struct Metric {
   double tolerance = 0;  ///< a fraction of the reference, in the worse direction
   std::optional<double> min{};
   std::optional<double> max{};
-  bool follows_history = false;             ///< its reference is drawn from earlier runs
-  double scale = 1;                         ///< every sample is multiplied by it
-  std::function<void(double)> on_sample{};  ///< is shown each finite sample, scaled, those of the warm-up too
+  bool follows_history = false;  ///< its reference is drawn from earlier runs
+  double scale = 1;              ///< every sample is multiplied by it
 };
 
 /// What a log must show for a case to pass.

@@ -109,11 +109,9 @@ Expected<std::vector<Signature>> load_signatures(const std::vector<SignatureFile
 }
 
 Diagnosis::Diagnosis(std::vector<Signature> signatures) : signatures_(std::move(signatures)) {
-  Strings sources;
-  for (const auto& signature : signatures_) {
-    for (const auto& pattern : signature.patterns) sources.push_back(fmt::format("(?:{})", pattern.source()));
-  }
-  if (auto any = Pattern::compile(join(sources, "|"))) any_ = std::move(*any);
+  std::vector<Pattern> all;
+  for (const auto& signature : signatures_) all.insert(all.end(), signature.patterns.begin(), signature.patterns.end());
+  any_ = Pattern::any_of(all);
 }
 
 void Diagnosis::take(std::string_view line, const std::string& log, std::size_t number) {

@@ -1,11 +1,11 @@
 #include "judge/judge.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 
 #include "base/files.hpp"
 #include "judge/log_line.hpp"
+#include "judge/misread.hpp"
 
 namespace shunter {
 namespace {
@@ -24,38 +24,6 @@ bool is_ascii(std::string_view text) {
   }
   for (const char c : text) bits |= static_cast<unsigned char>(c);
   return (bits & 0x8080808080808080) == 0;
-}
-
-/// A pattern such as "loss: ([0-9.]+)" would pass over "loss: nan" in silence. Returns a nan or inf that stands where
-/// the pattern would have taken a number.
-std::string_view hidden_non_number(const Pattern& pattern, std::string_view line) {
-  constexpr std::size_t longest_checked = 4096;
-  if (line.size() > longest_checked) return {};
-  const auto precedes_word = [](char c) { return c == ' ' || c == ':' || c == '=' || c == '(' || c == '\t'; };
-  const auto may_begin = [](char c) { return c == 'n' || c == 'N' || c == 'i' || c == 'I' || c == '-' || c == '+'; };
-  for (std::size_t at = 1; at < line.size(); ++at) {
-    if (!may_begin(line[at]) || !precedes_word(line[at - 1])) continue;
-    const std::string_view word = line.substr(at, line.find_first_of(" \t,;|)]}", at) - at);
-    if (std::isfinite(parse_double(word).value_or(0))) continue;
-    for (const auto* number : {"1", "1.0", "1.0E+00", "1.0e+00"}) {
-      const std::string mended = fmt::format("{}{}{}", line.substr(0, at), number, line.substr(at + word.size()));
-      if (const auto match = pattern.find(mended, 0); match && match->value.data() == mended.data() + at) return word;
-    }
-  }
-  return {};
-}
-
-/// The same pattern takes only the start of "512,7", "1,234.5" or "1.2E+01". Returns the whole of such a number.
-std::string_view longer_number(const Pattern::Match& match, std::string_view line) {
-  const std::string_view value = match.value;
-  const std::string_view rest = line.substr(match.end, 40);
-  if (value.empty() || value.data() + value.size() != rest.data() || rest.size() < 2) return {};
-  const bool has_exponent = rest[0] == 'e' || rest[0] == 'E';
-  if (!has_exponent && (rest[0] != ',' || contains(value, "."))) return {};
-  const std::size_t digit = has_exponent && (rest[1] == '+' || rest[1] == '-') ? 2 : 1;
-  if (digit == rest.size() || !is_digit(rest[digit])) return {};
-  const std::size_t end = rest.substr(0, rest.find_first_not_of("0123456789.,", digit)).find_last_not_of(".,") + 1;
-  return {value.data(), value.size() + end};
 }
 
 }  // namespace
@@ -150,14 +118,24 @@ void Judge::scan(std::string_view text, std::size_t begin_before) {
   for (auto& series : series_) {
     const Pattern& pattern = series.metric().pattern;
     if (!pattern.may_match(text)) continue;
-    bool matched = false;
+    std::size_t unmatched = start;
+    const auto look_between_matches = [&](std::size_t to) {
+      for (const auto number : numbers_passed_over(pattern, text, unmatched, to)) {
+        if (is_digit(number.front())) {
+          series.doubt("", number, log_, line_);
+        } else {
+          series.add(number, log_, line_);
+        }
+      }
+    };
     for (auto match = find(pattern, start); match; match = find(pattern, std::max(match->end, match->begin + 1))) {
+      look_between_matches(match->begin);
       series.add(match->value, log_, line_);
       if (const auto whole = longer_number(*match, text); !whole.empty())
         series.doubt(match->value, whole, log_, line_);
-      matched = true;
+      unmatched = match->end;
     }
-    if (const auto word = matched ? "" : hidden_non_number(pattern, text); !word.empty()) series.add(word, log_, line_);
+    look_between_matches(std::min(text.size(), begin_before));
   }
 }
 

@@ -25,7 +25,9 @@ bool is_utf16_text(std::string_view bytes) {
 Expected<void> check_is_plain_text(std::string_view start, const std::string& log) {
   if (is_utf16_text(start)) return fail("the log is in UTF-16", "convert it: iconv -f utf-16 -t utf-8", log);
   constexpr std::array<std::pair<std::string_view, std::string_view>, 4> unpackers{
-      {{"\037\213\010", "zcat"}, {"\050\265\057\375", "zstdcat"}, {"\3757zXZ", "xzcat"}, {"BZh91AY&SY", "bzcat"}}};
+      {{"\037\213\010", "zcat"}, {"\050\265\057\375", "zstdcat"}, {"\3757zXZ", "xzcat"}, {"BZh", "bzcat"}}};
+  // The digit after bzip2's letters is its block size.
+  if (start.starts_with("BZh") && start.find("1AY&SY") != 4) return {};
   for (const auto& [magic, program] : unpackers) {
     if (start.starts_with(magic))
       return fail("the log is compressed", fmt::format("pipe it in: {} LOG | shunter judge JOB -", program), log);

@@ -59,6 +59,17 @@ Expected<Pattern> Pattern::compile(const std::string& source) {
   constexpr std::size_t longest_source = 16 << 10;
   if (source.size() > longest_source)
     return fail("the pattern is longer than the limit of 16 KiB", "divide it into several patterns");
+  return build(source);
+}
+
+std::optional<Pattern> Pattern::any_of(const std::vector<Pattern>& patterns) {
+  Strings sources;
+  for (const auto& pattern : patterns) sources.push_back(fmt::format("(?:{})", pattern.source()));
+  auto any = build(join(sources, "|"));
+  return any ? std::optional(std::move(*any)) : std::nullopt;
+}
+
+Expected<Pattern> Pattern::build(const std::string& source) {
   RE2::Options options;
   options.set_log_errors(false);
   auto compiled = std::make_shared<Compiled>(source, options);

@@ -12,6 +12,9 @@ class Pattern {
  public:
   static Expected<Pattern> compile(const std::string& source);
 
+  /// One that matches wherever one of these does; nothing if that is too much for RE2.
+  static std::optional<Pattern> any_of(const std::vector<Pattern>& patterns);
+
   struct Match {
     std::size_t begin = 0;
     std::size_t end = 0;
@@ -29,6 +32,8 @@ class Pattern {
 
  private:
   struct Compiled;
+  static Expected<Pattern> build(const std::string& source);
+
   std::shared_ptr<const Compiled> compiled_;
 };
 

@@ -55,7 +55,6 @@ void Series::add(std::string_view text, const std::string& log, std::size_t line
     return;
   }
   latest_ = value;
-  if (metric_.on_sample) metric_.on_sample(*value);
   if (is_warm_up) return;
   min_ = kept_ == 0 ? *value : std::min(min_, *value);
   max_ = kept_ == 0 ? *value : std::max(max_, *value);
@@ -66,8 +65,9 @@ void Series::add(std::string_view text, const std::string& log, std::size_t line
 
 void Series::doubt(std::string_view text, std::string_view whole, const std::string& log, std::size_t line) {
   if (!first_doubt_.empty()) return;
-  first_doubt_ = fmt::format(R"({} is read as {} at {}:{}, which has {}; if that is one number, capture it with (\S+))",
-                             metric_.name, excerpt(text, 40), log, line, excerpt(whole, 40));
+  first_doubt_ =
+      fmt::format(R"({} is {} at {}:{}, which has {}; if that is one number, capture it with (\S+))", metric_.name,
+                  text.empty() ? "not read" : "read as " + excerpt(text, 40), log, line, excerpt(whole, 40));
 }
 
 double Series::reduce() {

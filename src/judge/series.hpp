@@ -16,7 +16,7 @@ class Series {
   /// `log` and `line` say where the text was found.
   void add(std::string_view text, const std::string& log, std::size_t line);
 
-  /// Notes that the pattern took `text` from what looks like a longer number, `whole`.
+  /// Notes that the pattern took only `text`, or nothing, from what looks like a longer number, `whole`.
   void doubt(std::string_view text, std::string_view whole, const std::string& log, std::size_t line);
 
   /// Adds the measurement to the result, and whatever is wrong with it. It uses the samples up.

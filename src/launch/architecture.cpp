@@ -48,11 +48,17 @@ std::string foreign_architecture(const Case& resolved) {
   return architecture == own_architecture ? "" : architecture;
 }
 
+std::string wrapper_for(std::string_view architecture, const std::string& own_wrapper) {
+  if (architecture.empty() || architecture == own_architecture) return own_wrapper;
+  return fmt::format("{}/libexec/shunter/{}/bin/shunter-bind", parent_path(parent_path(own_wrapper)), architecture);
+}
+
+std::string how_to_build_for(std::string_view architecture) {
+  return fmt::format("run 'make build-{}', and install shunter again", architecture);
+}
+
 std::string node_wrapper(const Case& resolved, const LaunchContext& context) {
-  const std::string architecture = foreign_architecture(resolved);
-  if (architecture.empty()) return context.wrapper_path;
-  return fmt::format("{}/libexec/shunter/{}/bin/shunter-bind", parent_path(parent_path(context.wrapper_path)),
-                     architecture);
+  return wrapper_for(resolved.text("node.arch"), context.wrapper_path);
 }
 
 Errors missing_node_files(const Case& resolved, const LaunchContext& context) {
@@ -61,10 +67,7 @@ Errors missing_node_files(const Case& resolved, const LaunchContext& context) {
   Errors errors;
   const auto lacks = [&](std::string_view what, const std::string& path, std::string_view fault, std::string hint) {
     const bool is_foreign = !architecture.empty();
-    if (is_foreign) {
-      hint = architecture == "aarch64" ? "run 'make build-aarch64', and install shunter again"
-                                       : fmt::format("copy it there from a build of shunter on {}", architecture);
-    }
+    if (is_foreign) hint = how_to_build_for(architecture);
     errors.push_back({fmt::format("{}{} {} {}", what, is_foreign ? " for " + architecture + "," : "",
                                   is_foreign ? path + "," : path, fault),
                       std::move(hint), is_foreign ? resolved.settings.origin("node.arch") : ""});

@@ -39,8 +39,7 @@ void add_wrapper_folder(Environment& env, const Case& resolved, const LaunchCont
 }
 
 bool is_shell_name(std::string_view name) {
-  const auto fits = [](char c) { return c == '_' || is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
-  return !name.empty() && !is_digit(name.front()) && std::all_of(name.begin(), name.end(), fits);
+  return !name.empty() && !is_digit(name.front()) && std::all_of(name.begin(), name.end(), is_word_character);
 }
 
 std::string assignments(const EnvChanges& env, std::string_view before, std::string_view after) {

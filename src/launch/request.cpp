@@ -88,6 +88,12 @@ Strings extra_options(const Case& resolved) {
   return options;
 }
 
+/// "5" of "--time=5" and of "-t5".
+std::string_view attached_value(std::string_view option) {
+  const std::size_t at = option.starts_with("--") ? std::min(option.find('='), option.size() - 1) + 1 : 2;
+  return option.substr(std::min(at, option.size()));
+}
+
 }  // namespace
 
 std::string long_option_name(std::string_view word) {
@@ -140,18 +146,46 @@ std::vector<SbatchOption> site_options(const Case& resolved) {
 }
 
 std::string directive(std::string_view option) {
-  const std::size_t value_at = option.starts_with("--") ? std::min(option.find('='), option.size() - 1) + 1 : 2;
-  const std::string_view value = option.substr(std::min(value_at, option.size()));
+  const std::string_view value = attached_value(option);
   if (value.find_first_of(" \t\"'\\#") == std::string_view::npos) return fmt::format("#SBATCH {}\n", option);
-  return fmt::format("#SBATCH {}\"{}\"\n", option.substr(0, value_at),
+  return fmt::format("#SBATCH {}\"{}\"\n", option.substr(0, option.size() - value.size()),
                      replace_all(replace_all(value, "\\", "\\\\"), "\"", "\\\""));
 }
 
-std::string cluster_asked_for(const Strings& options, const Environment& env) {
-  std::string cluster(env.text("SBATCH_CLUSTERS"));
+Strings directive_words(std::string_view line) {
+  const std::string_view text = line.substr(std::string_view("#SBATCH").size());
+  Strings found{""};
+  char quote = 0;
+  for (std::size_t i = 0; i < text.size() && (quote != 0 || text[i] != '#'); ++i) {
+    const char c = text[i];
+    if (c == '\\' && i + 1 < text.size()) {
+      found.back() += text[++i];
+    } else if (quote != 0 ? c == quote : c == '"' || c == '\'') {
+      quote = quote != 0 ? '\0' : c;
+    } else if (quote != 0 || (c != ' ' && c != '\t')) {
+      found.back() += c;
+    } else if (!found.back().empty()) {
+      found.emplace_back();
+    }
+  }
+  return found;
+}
+
+std::string cluster_asked_for(const Strings& directives, const Strings& options, const Environment& env) {
+  std::string cluster;
+  for (const auto& line : directives) {
+    const Strings all = directive_words(line);
+    for (std::size_t at = 0; at < all.size(); ++at) {
+      if (long_option_name(all[at]) != "--clusters") continue;
+      cluster = attached_value(all[at]);
+      if (cluster.empty() && at + 1 < all.size()) cluster = all[at + 1];
+    }
+  }
+  for (const auto* name : {"SBATCH_CLUSTERS", "SLURM_CLUSTERS"}) {
+    if (env.has_text(name)) cluster = env.text(name);
+  }
   for (const auto& option : options) {
-    if (long_option_name(option) == "--clusters")
-      cluster = option.substr(option.starts_with("--") ? option.find('=') + 1 : 2);
+    if (long_option_name(option) == "--clusters") cluster = attached_value(option);
   }
   return cluster == "all" || contains(cluster, ",") ? "" : cluster;
 }

@@ -27,8 +27,12 @@ std::string long_option_name(std::string_view word);
 /// "#SBATCH ...", quoted as sbatch reads it.
 std::string directive(std::string_view option);
 
-/// The one cluster that the options or the variables send a job to; empty if they name none or leave a choice.
-std::string cluster_asked_for(const Strings& options, const Environment& env);
+/// The words of a directive as sbatch reads them: quotes and backslashes protect, and a bare '#' ends the line.
+Strings directive_words(std::string_view line);
+
+/// The one cluster that a job is sent to by shunter's options, else the variables, else its script's own directives.
+/// Empty if they name none or leave a choice.
+std::string cluster_asked_for(const Strings& directives, const Strings& options, const Environment& env);
 
 /// SBATCH_ variables beat a script's directives. Removes those that would undo one of these, or hide the job.
 void forget_overriding_variables(Environment& env, const Strings& options);

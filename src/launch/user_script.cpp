@@ -7,31 +7,13 @@
 namespace shunter {
 namespace {
 
-/// The words of a directive as sbatch reads them: quotes and backslashes protect, and a bare '#' ends the line.
-Strings directive_words(std::string_view text) {
-  Strings found{""};
-  char quote = 0;
-  for (std::size_t i = 0; i < text.size() && (quote != 0 || text[i] != '#'); ++i) {
-    const char c = text[i];
-    if (c == '\\' && i + 1 < text.size()) {
-      found.back() += text[++i];
-    } else if (quote != 0 ? c == quote : c == '"' || c == '\'') {
-      quote = quote != 0 ? '\0' : c;
-    } else if (quote != 0 || (c != ' ' && c != '\t')) {
-      found.back() += c;
-    } else if (!found.back().empty()) {
-      found.emplace_back();
-    }
-  }
-  return found;
-}
-
 Expected<void> add_directive(std::string_view line, const std::string& place, UserScript& script) {
   script.directives.emplace_back(line);
-  const Strings all = directive_words(line.substr(std::string_view("#SBATCH").size()));
+  const Strings all = directive_words(line);
   for (std::size_t at = 0; at < all.size(); ++at) {
     const std::string& word = all[at];
-    const std::string name = long_option_name(word);
+    const bool is_quoted_value = contains(word.substr(0, word.find('=')), " ");
+    const std::string name = is_quoted_value ? "" : long_option_name(word);
     if (is_one_of(name, "--array --wait --test-only") || (at == 0 && is_one_of(lower(word), "hetjob packjob"))) {
       return fail(fmt::format("shunter cannot follow a job with {}", excerpt(word, 40)),
                   "remove it; a [matrix] takes the place of an array", place);

@@ -195,6 +195,7 @@ Expected<BridgeChecker::Pass> BridgeChecker::run(std::string_view text, const st
   SHUNTER_TRY(RuleOutcome outcome, apply_rules(rules, facts, *evaluator_));
   outcome.changes.insert(outcome.changes.begin(), overrides.begin(), overrides.end());
   add_bridge_findings(outcome, facts, report);
+  add_doubts(outcome.doubts, report);
   add_derived(request, facts, report);
   const std::size_t before_advice = report.problems.size();
   add_bridge_memory(facts, report);

@@ -19,6 +19,7 @@ class KeysToBlame {
     const auto gave_it = [&](const RuleChange& change) { return change.key == key && change.after == read.value; };
     const bool is_absent = key != read.key && (entry == nullptr || entry->line == 0) &&
                            std::none_of(outcome_.changes.begin(), outcome_.changes.end(), gave_it);
+    if (is_absent && !key.starts_with("bridge.") && !is_among(key, assumed_)) assumed_.push_back(key);
     if (is_absent || read.key.starts_with("given.") || !seen_.insert(key).second) return;
     const bool is_as_written = entry != nullptr && entry->line > 0 && entry->given.value_or(read.value) == read.value;
     const std::string shown = excerpt(show_value(read.value), 100);
@@ -48,6 +49,8 @@ class KeysToBlame {
     std::string message = failure.because;
     if (!values_.empty())
       message += fmt::format("{} Here: {}.", message.ends_with('.') ? "" : ".", join(values_, ", "));
+    if (!assumed_.empty() && !failure.rule->is_warning)
+      message += fmt::format(" This holds unless the recipe sets {}.", join(assumed_, " or "));
     return {failure.rule->id, failure.rule->is_warning, std::move(keys_), std::move(message), failure.fix};
   }
 
@@ -58,6 +61,7 @@ class KeysToBlame {
   Strings keys_;
   Strings other_keys_;
   Strings values_;
+  Strings assumed_;  ///< absent, and taken at their defaults
 };
 
 bool is_bridges_own(const Rule& rule) { return rule.id.starts_with("bridge."); }

@@ -206,6 +206,7 @@ Expected<CheckedFlags> MegatronChecker::apply(const CheckRequest& request, const
 
   for (auto& problem : blame_flags(outcome, *facts)) report.problems.push_back(std::move(problem));
   report.corrections = corrections_of(outcome, *facts);
+  add_doubts(outcome.doubts, report);
   add_derived(request, *facts, report);
   MegatronArgs args([facts](std::string_view dest) { return facts->value_of_dest(dest); });
   return CheckedFlags{std::move(report), std::move(args), facts->is_complete()};

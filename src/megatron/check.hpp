@@ -14,6 +14,8 @@ namespace shunter {
 class CommandSettings;
 
 /// A command line of Megatron-LM, and what it would run on.
+inline constexpr int most_ranks = 10'000'000;
+
 struct CheckRequest {
   Strings flags;                             ///< the words after the script
   std::optional<std::int64_t> world_size{};  ///< without it, the smallest that the layout allows

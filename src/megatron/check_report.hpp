@@ -43,4 +43,8 @@ struct CheckReport {
   }
 };
 
+inline void add_doubts(const Strings& doubts, CheckReport& report) {
+  for (const auto& doubt : doubts) report.problems.push_back({"rules.near-miss", true, {}, doubt, "correct the rule"});
+}
+
 }  // namespace shunter

@@ -14,7 +14,6 @@ GpuModel read_row(const std::vector<std::string_view>& row) {
                std::string(row.at(1)),
                std::string(row.at(2)),
                parse_int(capability.at(0)).value_or(0),
-               parse_int(capability.at(1)).value_or(0),
                figure(4) * (1 << 20),
                {figure(5) * 1e12, figure(6) * 1e12, figure(7) * 1e12, figure(8) * 1e12},
                figure(9),

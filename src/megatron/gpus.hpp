@@ -17,7 +17,6 @@ struct GpuModel {
   std::string vendor;        ///< "nvidia" or "amd"
   std::string architecture;  ///< "sm_90", "gfx942"
   int capability_major = 0;  ///< as PyTorch reports it, on AMD too
-  int capability_minor = 0;
   double memory_bytes = 0;
   std::vector<double> peaks;  ///< by MatrixPrecision
   double linked = 0;          ///< how many share the fast links

@@ -5,7 +5,7 @@
 // YAML as plain data, typed as OmegaConf types it. Nothing in it is run, imported or looked up.
 namespace shunter {
 
-inline constexpr std::size_t largest_yaml_file = 1 << 20;
+inline constexpr std::size_t largest_yaml_file = 4 << 20;
 
 /// With all that aliases copy; and again for what interpolations copy.
 inline constexpr std::size_t most_yaml_values = 50'000;

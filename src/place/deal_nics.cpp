@@ -94,4 +94,11 @@ void deal_nics(const Machine& machine, const std::vector<IdSet>& home_cpus, std:
   for (auto& rank : ranks) std::sort(rank.nics.begin(), rank.nics.end());
 }
 
+std::string nic_fault(const Machine& machine, NicMode mode) {
+  if (mode == NicMode::none) return "";
+  if (machine.nics.empty()) return "--nic is given, but this node has no active RDMA or Slingshot NIC";
+  const bool is_unusable = mode == NicMode::ucx && machine.nics.front().fabric == Fabric::slingshot;
+  return is_unusable ? "UCX cannot use Slingshot NICs, so none is exported; use --nic libfabric" : "";
+}
+
 }  // namespace shunter

@@ -53,6 +53,7 @@ class Planner {
     warn_of_distance();
     choose_memory();
     deal_nics(machine_, homes_, plan_.ranks);
+    if (auto fault = nic_fault(machine_, placement_.nic); !fault.empty()) plan_.warnings.push_back({std::move(fault)});
     return std::move(plan_);
   }
 

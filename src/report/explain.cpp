@@ -32,7 +32,9 @@ std::string setting_text(const std::string& key, const Setting& setting) {
   if (const std::string line = padded(label + value, column) + origin; width_of(line) <= screen_width)
     return line + "\n";
   const std::string rest(value_column, ' ');
-  return wrapped(value, label, rest) + wrapped(origin, std::string(std::max(column, indent.size()), ' '), indent);
+  // A line break would hide how many blanks a pattern has.
+  return (contains(value, "  ") ? label + value + "\n" : wrapped(value, label, rest)) +
+         wrapped(origin, std::string(std::max(column, indent.size()), ' '), indent);
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "rules/near_misses.hpp"
+
 namespace shunter {
 namespace {
 
@@ -40,7 +42,11 @@ class Application {
   static tl::unexpected<Error> fail(Error error) { return tl::make_unexpected(std::move(error)); }
 
   Answer<void> evaluate(const Rule& rule) {
-    SHUNTER_TRY(const bool applies, rule.when.empty() ? true : evaluator_.condition(rule.when, facts_));
+    Reads reads;
+    SHUNTER_TRY(const bool applies, rule.when.empty()
+                                        ? true
+                                        : evaluator_.condition(rule.when, facts_, rule.is_built_in ? nullptr : &reads));
+    warn_of_near_misses(rule.when, rule.origin, reads, outcome_.doubts);
     if (!applies) return {};
     if (rule.require.empty()) return change(rule);
     SHUNTER_TRY(const bool holds, evaluator_.condition(rule.require, facts_));

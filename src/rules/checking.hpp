@@ -28,6 +28,7 @@ struct RuleOutcome {
   std::vector<RuleFailure> failures;
   std::vector<RuleChange> changes;
   RuleList undecided;  ///< passed over for an unknown fact, or as the knock-on of a failure
+  Strings doubts;      ///< about conditions that can hardly be meant as they are written
 };
 
 /// Applies rules in order, each seeing what those before it set. What an undecided rule would set becomes unknown.

@@ -13,14 +13,7 @@ struct Token {
   std::string_view text;
 };
 
-bool starts_name(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
-
-bool is_keyword(std::string_view word) {
-  constexpr std::array<std::string_view, 22> keywords{
-      "and",  "or",     "not", "nil", "true", "false", "function", "end",   "return", "if",    "then",
-      "else", "elseif", "for", "in",  "do",   "while", "repeat",   "until", "local",  "break", "goto"};
-  return std::find(keywords.begin(), keywords.end(), word) != keywords.end();
-}
+bool starts_name(char c) { return is_letter(c) || c == '_'; }
 
 /// Of "[[...]]" or "[==[...]==]" at the start of the text; 0 if there is none.
 std::size_t long_bracket_length(std::string_view text) {
@@ -54,7 +47,7 @@ Token first_token(std::string_view text) {
     std::size_t length = 1;
     while (length < text.size() && (starts_name(text[length]) || is_digit(text[length]))) ++length;
     const auto word = text.substr(0, length);
-    return {is_keyword(word) ? Token::Kind::keyword : Token::Kind::name, word};
+    return {is_lua_keyword(word) ? Token::Kind::keyword : Token::Kind::name, word};
   }
   if (is_digit(c) || (c == '.' && text.size() > 1 && is_digit(text[1])))
     return {Token::Kind::literal, text.substr(0, number_length(text))};
@@ -107,6 +100,27 @@ std::vector<std::string_view> texts_in_expression(std::string_view expression) {
       texts.push_back(token.text.substr(1, token.text.size() - 2));
   }
   return texts;
+}
+
+std::string_view bare_value_compared_with(std::string_view name, std::string_view expression) {
+  constexpr auto npos = std::string_view::npos;
+  std::string_view bare;
+  for (auto at = expression.find(name); at != npos; at = expression.find(name, at + name.size())) {
+    std::string_view rest = trim(expression.substr(at + name.size()));
+    if (!rest.starts_with("==") && !rest.starts_with("~=")) continue;
+    rest = trim(rest.substr(2));
+    if (rest.starts_with('"') || rest.starts_with('\'')) return "";
+    const std::string_view word = rest.substr(0, rest.find_first_of(" \t\r\n)"));
+    if (word == "true" || word == "false" || parse_double(word)) bare = word;
+  }
+  return bare;
+}
+
+bool is_lua_keyword(std::string_view word) {
+  constexpr std::array<std::string_view, 22> keywords{
+      "and",  "or",     "not", "nil", "true", "false", "function", "end",   "return", "if",    "then",
+      "else", "elseif", "for", "in",  "do",   "while", "repeat",   "until", "local",  "break", "goto"};
+  return std::find(keywords.begin(), keywords.end(), word) != keywords.end();
 }
 
 bool has_function(std::string_view expression) {

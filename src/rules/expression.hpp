@@ -11,6 +11,12 @@ Strings names_in_expression(std::string_view expression);
 /// What stands between each pair of quotes in it.
 std::vector<std::string_view> texts_in_expression(std::string_view expression);
 
+/// The number, true or false that `name` is tested against with == or ~=. Empty if there is none, or if the name is
+/// tested against text too.
+std::string_view bare_value_compared_with(std::string_view name, std::string_view expression);
+
+bool is_lua_keyword(std::string_view word);
+
 /// Whether it defines a function, and so may have local names.
 bool has_function(std::string_view expression);
 

@@ -1,7 +1,6 @@
 #include "run/compare_rule.hpp"
 
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include "base/duration.hpp"
 #include "base/files.hpp"
 #include "job/schema.hpp"
+#include "rules/expression.hpp"
 #include "rules/rule.hpp"
 
 namespace shunter {
@@ -18,8 +18,6 @@ constexpr std::size_t largest_file = 4 << 20;
 constexpr std::string_view heading = "# Measured by `shunter compare --write-rule`. Measuring again replaces a rule.\n";
 
 tl::unexpected<Errors> only(Error error) { return tl::make_unexpected(Errors{std::move(error)}); }
-
-bool is_word_character(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_'; }
 
 std::string lua_string(std::string_view text) {
   std::string quoted = "\"";
@@ -32,13 +30,10 @@ std::string lua_string(std::string_view text) {
 
 /// labels.family, but megatron.flags["micro-batch-size"].
 std::string lua_name(std::string_view key) {
-  constexpr std::string_view keywords =
-      "and break do else elseif end false for function goto if in local nil not or repeat return then true until "
-      "while";
   std::string name;
   for (const auto part : split(key, '.')) {
     const bool is_bare = !part.empty() && !is_digit(part.front()) &&
-                         std::all_of(part.begin(), part.end(), is_word_character) && !is_one_of(part, keywords);
+                         std::all_of(part.begin(), part.end(), is_word_character) && !is_lua_keyword(part);
     name += is_bare ? fmt::format("{}{}", name.empty() ? "" : ".", part) : fmt::format("[{}]", lua_string(part));
   }
   return name;
@@ -161,13 +156,10 @@ Checked<void> put_rule(const std::string& path, const std::string& id, const std
   // Comparisons that end at the same moment take turns, where the file system has locks.
   const auto folder = open_to_read(parent_path(target));
   if (folder) flock(folder->get(), LOCK_EX);
-  struct stat old {};
-  const bool exists = stat(target.c_str(), &old) == 0;
-  const auto text = exists ? read_text_file(target, largest_file) : std::string(heading);
+  const auto text = path_exists(target) ? read_text_file(target, largest_file) : std::string(heading);
   if (!text) return only(text.error());
   SHUNTER_TRY(const std::string changed, with_rule(*text, path, id, rule));
   if (const auto written = write_file_durably(target, changed); !written) return only(written.error());
-  if (exists) chmod(target.c_str(), old.st_mode & 07777);
   return {};
 }
 

@@ -114,7 +114,7 @@ Expected<std::vector<RunFolder>> submit_cases(const std::vector<const Case*>& ca
   Submission submission{runs.front().folder.batch_script(), script.name, static_cast<int>(getuid()),
                         parse_duration(first.text("slurm.confirm_limit")).value_or(usual_confirm_limit)};
   // If sbatch's answer is lost, the job must be looked for there.
-  submission.cluster = cluster_asked_for(script.options, context.env);
+  submission.cluster = cluster_asked_for(runs.front().launch.directives, script.options, context.env);
   const auto note_submission = [&]() -> Expected<void> {
     for (std::size_t i = 0; i < runs.size(); ++i) {
       submission.next = i + 1 < runs.size() ? runs[i + 1].folder.path() : "";

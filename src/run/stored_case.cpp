@@ -10,7 +10,6 @@ namespace {
 // Enums are stored by name, so that a run outlives an upgrade. Each list is in the order of its enum.
 constexpr std::string_view kinds = "text boolean integer number list table date";
 constexpr std::string_view layers = "defaults policy site job matrix variant option";
-constexpr std::string_view reductions = "median mean min max last sum";
 
 template <class Enum>
 std::string_view name_in(std::string_view names, Enum value) {
@@ -65,7 +64,7 @@ Json criteria_json(const Criteria& criteria) {
                                {"pattern", metric.pattern.source()},
                                {"unit", metric.unit},
                                {"skip", metric.skip},
-                               {"reduce", name_in(reductions, metric.reduce)},
+                               {"reduce", name_in(reduce_names, metric.reduce)},
                                {"higher_is_better", metric.higher_is_better},
                                {"reference", metric.reference},
                                {"tolerance", metric.tolerance},
@@ -86,11 +85,11 @@ Expected<Criteria> criteria_of(const Json& json) {
   SHUNTER_TRY(criteria.expect, patterns_of(json["expect"]));
   SHUNTER_TRY(criteria.forbid, patterns_of(json["forbid"]));
   for (const auto& metric : json["metrics"].items()) {
-    if (!is_one_of(metric["reduce"].text(), reductions)) return fail("it does not say how a metric is to be reduced");
+    if (!is_one_of(metric["reduce"].text(), reduce_names)) return fail("it does not say how a metric is to be reduced");
     SHUNTER_TRY(Pattern pattern, Pattern::compile(metric["pattern"].text()));
     criteria.metrics.push_back({metric["name"].text(), std::move(pattern), metric["unit"].text(),
                                 static_cast<std::size_t>(metric["skip"].integer()),
-                                value_in<Reduce>(reductions, metric["reduce"]), metric["higher_is_better"].is_true(),
+                                value_in<Reduce>(reduce_names, metric["reduce"]), metric["higher_is_better"].is_true(),
                                 number_of(metric["reference"]), metric["tolerance"].number(), number_of(metric["min"]),
                                 number_of(metric["max"]), metric["follows_history"].is_true(),
                                 number_of(metric["scale"]).value_or(1)});

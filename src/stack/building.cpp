@@ -6,6 +6,7 @@
 #include "base/capture.hpp"
 #include "base/json.hpp"
 #include "base/program.hpp"
+#include "judge/log_line.hpp"
 
 namespace shunter {
 namespace {
@@ -17,17 +18,6 @@ constexpr std::string_view failure_mark = "FAILED: Installation ended unsuccessf
 /// A TOML string in which nothing is read as a name.
 std::string job_string(std::string_view text) {
   return replace_all(trim(Json(replace_all(text, "${", "$${")).line()), "\x7f", "\\u007f");
-}
-
-std::string without_colour(std::string_view line) {
-  std::string plain;
-  bool in_code = false;
-  for (const char c : line) {
-    in_code = in_code || c == '\x1b';
-    if (!in_code) plain += c;
-    in_code = in_code && c != 'm';
-  }
-  return plain;
 }
 
 /// "...: REASON (took 3 secs)". EasyBuild 4 has " (build directory: PATH)" before the colon.

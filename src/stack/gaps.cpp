@@ -29,8 +29,8 @@ bool passes(const BaseCoverage& row, const BaseFilter& filter) {
 Expected<void> check_bound(const std::string& bound, const std::vector<const Easyconfig*>& bases, const char* option) {
   if (bound.empty()) return {};
   const auto begins_alike = [&](const Easyconfig* each) { return is_digit(each->version[0]) == is_digit(bound[0]); };
-  if (bound.find_first_of(", *<>=") == std::string::npos && std::any_of(bases.begin(), bases.end(), begins_alike))
-    return {};
+  const bool is_plain = bound.find_first_of(", *<>=") == std::string::npos && !lower(bound).ends_with(".x");
+  if (is_plain && std::any_of(bases.begin(), bases.end(), begins_alike)) return {};
   return fail(fmt::format("'{}' is not written like the versions of {}", excerpt(bound, 30), bases.back()->name),
               fmt::format("write it like {}", excerpt(bases.back()->version, 30)), option);
 }

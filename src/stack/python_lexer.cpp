@@ -15,8 +15,6 @@ constexpr std::array<std::string_view, 32> keywords{
     "nonlocal", "not",    "or",      "pass",  "raise", "return", "try",   "while",    "with", "yield",
 };
 
-bool is_decimal(char c) { return c >= '0' && c <= '9'; }
-bool is_word(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || is_decimal(c); }
 bool is_quote(char c) { return c == '\'' || c == '"'; }
 
 bool is_string_prefix(std::string_view word) {
@@ -87,9 +85,9 @@ class Lexer {
       at_ += 2;
     } else if (is_quote(c)) {
       string(at_);
-    } else if (is_decimal(c) || (c == '.' && is_decimal(peek(1)))) {
+    } else if (is_digit(c) || (c == '.' && is_digit(peek(1)))) {
       number();
-    } else if (is_word(c)) {
+    } else if (is_word_character(c)) {
       word();
     } else {
       symbol();
@@ -98,7 +96,7 @@ class Lexer {
 
   void word() {
     const std::size_t from = at_;
-    while (is_word(peek())) ++at_;
+    while (is_word_character(peek())) ++at_;
     const std::string_view name = text_.substr(from, at_ - from);
     if (is_quote(peek()) && is_string_prefix(name)) return string(from);
     const bool reserved = name.size() <= 8 && std::binary_search(keywords.begin(), keywords.end(), name);
@@ -108,16 +106,16 @@ class Lexer {
   void number() {
     const std::size_t from = at_;
     const auto digits = [&] {
-      while (is_decimal(peek()) || peek() == '_') ++at_;
+      while (is_digit(peek()) || peek() == '_') ++at_;
     };
     if (peek() == '0' && contains("xXoObB", text_.substr(at_ + 1, 1))) {
-      while (is_word(peek())) ++at_;
+      while (is_word_character(peek())) ++at_;
       return add(Kind::number, from);
     }
     digits();
     if (peek() == '.') ++at_;
     digits();
-    if ((peek() == 'e' || peek() == 'E') && (is_decimal(peek(1)) || peek(1) == '-' || peek(1) == '+')) at_ += 2;
+    if ((peek() == 'e' || peek() == 'E') && (is_digit(peek(1)) || peek(1) == '-' || peek(1) == '+')) at_ += 2;
     digits();
     if (peek() == 'j' || peek() == 'J') ++at_;
     add(Kind::number, from);

@@ -51,10 +51,13 @@ std::string_view CsvReader::operator[](std::string_view column) const {
   return index < std::min(header_.size(), cells_.size()) ? cells_[index] : "";
 }
 
-std::string CsvReader::with_decimal_point(std::string_view column) const {
+std::string CsvReader::with_decimal_point(std::string_view column) {
   const std::string_view cell = (*this)[column];
   std::string pointed = replace_all(cell, ",", ".");
-  return separator_ == ';' && parse_double(pointed) ? std::move(pointed) : std::string(cell);
+  if (separator_ != ';' || !parse_double(pointed)) return std::string(cell);
+  has_read_comma_ = has_read_comma_ || contains(cell, ",");
+  has_read_point_ = has_read_point_ || contains(cell, ".");
+  return pointed;
 }
 
 std::string_view CsvReader::take_line() {

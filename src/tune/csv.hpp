@@ -30,7 +30,10 @@ class CsvReader {
   [[nodiscard]] std::string_view operator[](std::string_view column) const;
 
   /// The same, but "12.5" for "12,5" between semicolons. Elsewhere a comma might divide thousands, and stays.
-  [[nodiscard]] std::string with_decimal_point(std::string_view column) const;
+  std::string with_decimal_point(std::string_view column);
+
+  /// Whether the numbers that were read so had both marks. One of the two then divides thousands.
+  [[nodiscard]] bool mixes_decimal_marks() const { return has_read_comma_ && has_read_point_; }
 
  private:
   std::string_view take_line();
@@ -42,6 +45,8 @@ class CsvReader {
   char separator_ = ',';
   int line_ = 0;
   bool is_unended_ = false;
+  bool has_read_comma_ = false;
+  bool has_read_point_ = false;
 };
 
 }  // namespace shunter

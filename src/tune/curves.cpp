@@ -91,6 +91,12 @@ Expected<void> SweepCurves::add_row(const SweepTest& test, const SweepRow& row, 
     if (setting.is_default())
       return leave_out(fmt::format("{} cannot use {}", row.collective, CurveSetting{reported}.text()));
   }
+  if (forced == 0 && !(test.algorithms.empty() && test.protocols.empty())) {
+    warn_once(
+        fmt::format("{}: it is labelled default, but ran with NCCL_ALGO='{}' and NCCL_PROTO='{}'; the gains hold "
+                    "only for jobs that set the same",
+                    test.place, excerpt(test.algorithms, 40), excerpt(test.protocols, 40)));
+  }
   if (forced == 0 && !row.algorithm.empty()) {
     const std::string pair = fmt::format("{}/{}", row.algorithm, row.protocol);
     if (default_pairs_.try_emplace({shape, row.bytes}, pair).first->second != pair) {

@@ -245,6 +245,8 @@ Expected<void> read_csv_layout(std::string_view text, const std::string& path, S
     const auto added =
         csv.has("size_bytes") ? add_optimiser_row(fields, test) : add_half(fields, test, awaits_in_place);
     if (!added) return fail(added.error().message, added.error().hint, place());
+    if (csv.mixes_decimal_marks())
+      return fail("the numbers have both points and commas", "save them with no grouping of thousands", place());
     if (test.rows.size() > most_sweep_rows) return too_many_rows(place());
   }
   file.tests.push_back(std::move(test));

@@ -174,6 +174,7 @@ class TextReader {
       drop_broken_row();
       cells_ = {std::string(size), std::string(line[i + 1])};
       row_line_ = line_;
+      row_has_comma_ = false;
       take_cells(line, i + 2);
       return true;
     }
@@ -224,6 +225,7 @@ class TextReader {
         ++next;
         continue;
       }
+      row_has_comma_ = parse_double(replace_all(word, ",", ".")) && contains(word, ",");
       const bool ends_piece = is_name || column == "root" || is_check(column) || column == "i_cv%";
       if (const auto rest = unglued(word, column); ends_piece && !rest.empty()) cells_.emplace_back(rest);
       next = line.size();
@@ -268,7 +270,8 @@ class TextReader {
   void drop_broken_row() {
     constexpr std::size_t most_warnings = 20;
     if (!cells_.empty() && file_.warnings.size() < most_warnings)
-      file_.warnings.push_back(fmt::format("{}:{}: this row is incomplete, and is left out", path_, row_line_));
+      file_.warnings.push_back(fmt::format("{}:{}: this row {}, and is left out", path_, row_line_,
+                                           row_has_comma_ ? "has a decimal comma" : "is incomplete"));
     cells_.clear();
   }
 
@@ -296,6 +299,7 @@ class TextReader {
   std::size_t rows_ = 0;
   int line_ = 0;
   int row_line_ = 0;
+  bool row_has_comma_ = false;
 };
 
 }  // namespace

@@ -69,7 +69,7 @@ def test_the_machines_own_architecture_changes_nothing(prefix):
 
 def test_missing_files_stop_a_run_before_it_is_queued_but_not_a_dry_run(prefix):
     job = slurm_job(["true"], "tuner.record = true")
-    step = "make build-aarch64" if OTHER == "aarch64" else "copy it there"
+    step = f"make build-{OTHER}"
     said = installed("run", job, *SITE, env=one_node(), status=2).stderr
     assert f"site.toml:2: the wrapper for {OTHER}" in said and "the tuner plugin for" in said and step in said
     assert not calls_of("sbatch") and not Path("shunter-runs").exists()

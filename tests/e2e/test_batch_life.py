@@ -203,6 +203,18 @@ def test_a_job_on_another_cluster_is_looked_for_there(sbatch, rest):
     assert calls_of("scancel") == ["--clusters=east 7"]
 
 
+def test_so_is_one_that_its_own_script_sends_there():
+    squeue = '[[ $1 != --clusters=east ]] || echo "7|PENDING|N/A|None|test|$(realpath shunter-runs/*/job.sbatch)"'
+    env = one_node(
+        sbatch="echo 'error: Socket timed out on send/recv operation' >&2; exit 1", squeue=squeue, scancel="true"
+    )
+    Path("own.sh").write_text('#!/bin/sh\n#SBATCH --comment "-a run" -M east\ntrue\n')
+    Path("own.toml").write_text("name = 'test'\nscript = 'own.sh'\n")
+    shunter("run", "own.toml", *SLURM, "--detach", env=env)
+    shunter("cancel", env=env)
+    assert calls_of("scancel") == ["--clusters=east 7"]
+
+
 def test_an_unreadable_answer_is_no_answer():
     env = one_node(sbatch="echo 7", squeue="echo '7 PENDING Priority'", scancel="true")
     job = slurm_job(["true"], ONCE, nodes=1)

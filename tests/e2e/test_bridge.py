@@ -61,7 +61,7 @@ def test_nothing_is_executed():
 
 
 def test_what_is_no_configuration_is_exit_2():
-    for text, cause in (("", "empty"), ("services: {}", "not a Megatron-Bridge"), ("#" * (2 << 20), "limit of 1")):
+    for text, cause in (("", "empty"), ("services: {}", "not a Megatron-Bridge"), ("#" * (5 << 20), "limit of 4")):
         Path("a.yaml").write_text(text)
         assert cause in shunter("check", "a.yaml", status=2).stderr
 
@@ -114,3 +114,9 @@ def test_a_file_from_windows_reads_the_same_and_a_decimal_comma_is_named():
 def test_a_file_past_a_limit_is_refused_in_little_memory(text, cause):
     Path("a.yaml").write_text(text)
     assert cause in call("sh", "-c", 'ulimit -v 2000000; "$0" check a.yaml', SHUNTER, status=2).stderr
+
+
+def test_an_error_names_what_it_assumed_of_the_recipe():
+    Path("a.yaml").write_text("model: {activation_func: gelu, bias_activation_fusion: true, add_bias_linear: false}")
+    (problem,) = shunter_json("check", "a.yaml", status=1)["problems"]
+    assert "unless the recipe sets model.gated_linear_unit" in problem["message"]

@@ -158,6 +158,14 @@ def test_a_site_rule_replaces_a_coded_check_of_its_id():
     assert check_json("--gpu a100 --rules site.toml")["problems"] == []
 
 
+def test_a_site_rule_that_spells_the_gpu_in_capitals_is_not_idle_in_silence():
+    rule = "[[rule]]\nid = 'a'\nwhen = 'node.gpu == \"B300\"'\nrequire = 'args.num_layers < 9'\nbecause = 'Ours.'"
+    Path("site.toml").write_text(rule)
+    (problem,) = check_json("--gpu B300 --world-size 8 --rules site.toml")["problems"]
+    assert (problem["rule"], problem["severity"]) == ("rules.near-miss", "warning")
+    assert "site.toml:1: node.gpu is 'b300'" in problem["message"]
+
+
 def test_a_forks_exported_table_decides_the_flags():
     Path("our-fork/megatron/training").mkdir(parents=True)
     Path("our-fork/megatron/training/arguments.py").write_text(FORK)
@@ -169,7 +177,7 @@ def test_a_forks_exported_table_decides_the_flags():
     answer = check_json("--flags fork.json --world-size 8", "--xielu --rate 0.5 --attention-backend flash --save c")
     assert (answer["version"], answer["problems"]) == ("our-fork abc", [])
     assert "the rules of Megatron-LM d98e8a64dd" in answer["notes"][0]
-    answer = check_json("--flags fork.json --world-size 8", "--swiglu --global-batch-size 12", status=1)
+    answer = check_json("--flag-table fork.json --world-size 8", "--swiglu --global-batch-size 12", status=1)
     assert [each["rule"] for each in answer["problems"]] == ["flags.unknown", "batch.divisible"]
 
 

@@ -94,6 +94,17 @@ def test_the_default_site_is_read(node, text, expected):
 
 
 @pytest.mark.release
+def test_a_site_needs_a_wrapper_for_each_architecture(node):
+    for program in (SHUNTER, BIND):
+        shutil.copy(program, ".")
+    Path(".config/shunter/sites").mkdir(parents=True)
+    Path(".config/shunter/sites/default.toml").write_text(
+        "partitions.a.node.arch = 'amd64'\npartitions.b.node.arch = 'arm64'"
+    )
+    assert "there is no wrapper for them" in checks(node(), program="./shunter")["site"]
+
+
+@pytest.mark.release
 def test_a_program_copied_alone_misses_its_wrapper_and_plugin(node):
     Path("bin").mkdir()
     root, alone = node(), shutil.copy(SHUNTER, "bin")

@@ -267,7 +267,7 @@ def test_json_is_all_that_is_printed(use, command):
 @pytest.mark.parametrize("command", USES)
 def test_a_closed_pipe_is_quiet(use, closed_pipe, command):
     done = use(command, stdout=closed_pipe, preexec_fn=lambda: signal.signal(signal.SIGPIPE, signal.SIG_IGN))
-    assert done.returncode in (0, 1)
+    assert done.returncode == use(command).returncode
     assert not re.search("error:|pipe", done.stderr)
 
 

@@ -59,7 +59,7 @@ def test_a_log_that_cannot_be_read_is_no_verdict():
     Path("wide.log").write_text("speed: 500\n", encoding="utf-16")
     Path("unmarked.log").write_text("speed: 500\n", encoding="utf-16-be")
     Path("log.xz").write_bytes(lzma.compress(b"speed: 500\n"))
-    Path("log.bz2").write_bytes(bz2.compress(b"speed: 500\n"))
+    Path("log.bz2").write_bytes(bz2.compress(b"speed: 500\n", compresslevel=1))
     Path("packed.log").write_bytes(gzip.compress(b"speed: 500\n"))
     for log, message in (
         ("absent.log", "No such file"),
@@ -125,3 +125,9 @@ def test_rules_that_are_not_here_are_not_left_out_in_silence():
 def test_an_endless_line_is_refused():
     said = shunter("judge", "job.toml", "/dev/zero", status=2, preexec_fn=little_memory).stderr
     assert "/dev/zero:1: the line is longer than the limit of 256 MiB" in said
+
+
+def test_a_tolerance_that_looks_like_a_percentage_is_warned_of():
+    options = ("--set", "metrics.speed.better=lower", "--set", "metrics.speed.tolerance=5")
+    said = shunter("judge", "job.toml", "-", *options, input="speed: 2000\ndone\n").stderr
+    assert "the tolerance of speed is 500%" in " ".join(said.split())

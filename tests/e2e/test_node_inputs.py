@@ -82,6 +82,7 @@ PAST_LIMITS = {
     "gpus": ("--topology", lambda: dump(GPU * 1025), "1024 GPUs or NICs"),
     "synthetic-cpus": ("--topology", lambda: "pack:2000000000 pu:2", "8192 CPUs"),
     "synthetic-index": ("--topology", lambda: "pu:2(indexes=0,4000000000)", "8192 CPUs"),
+    "synthetic-unspaced": ("--topology", lambda: "pack:100core:100pu:100", "8192 CPUs"),
     "synthetic-nodes": ("--topology", lambda: "pack:600 [numa][numa] pu:1", "1024 NUMA nodes"),
     "synthetic-brackets": ("--topology", lambda: "pu:2" + "(" * 200_000, "65536 characters"),
     "capture-line": ("--sysroot", lambda: capture("folder\tx\t" + "a/" * 200_000), "limit of 256 KiB"),

@@ -121,3 +121,17 @@ def test_a_label_that_misses_a_policy_by_its_letter_case_gets_a_warning():
     said = " ".join(shunter("explain", job, *B300).stderr.split())
     assert "labels.family is 'Llama', which is not the condition's 'llama'" in said
     assert shunter("explain", job).stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("when", "warns"),
+    [("vars.on == true", True), ("(env.K ~= 1)", True), ("vars.on == 'true' or vars.on == true", False)],
+)
+def test_text_that_is_compared_with_a_bare_value_is_warned_of(when, warns):
+    write_job(["true"], f'vars.on = "${{ON:-true}}"\nenv.K = 1\n[[variant]]\nwhen = "{when}"\nset.env.A = "1"')
+    assert ("which never equals" in " ".join(shunter("explain", "job.toml").stderr.split())) == warns
+
+
+def test_explain_shows_every_blank_of_a_long_pattern():
+    pattern = r"iteration +.* consumed samples:" + " " * 40 + "1 .* elapsed time per iteration"
+    assert pattern in shunter("explain", write_job(["true"], f"sanity.expect = ['{pattern}']")).stdout

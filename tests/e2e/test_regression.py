@@ -41,6 +41,7 @@ def test_runs_on_other_hardware_are_no_reference(key, value):
     case = run_case("job.toml", "--set", "env.RATE=400", "--set", "node.gpu=B300", status=1)
     assert case["metrics"]["rate"]["reference"] == 500
     assert case["notes"] == ["history leaves out 30 runs with another GPU or number of nodes"]
+    assert "shift" not in shunter("history", "--limit", "60").stdout
 
 
 def test_only_the_worse_direction_fails_beyond_the_spread():

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import pytest
+
 from harness import explained, shunter, shunter_json, write_job
 
 PARTITIONS = """
@@ -130,6 +132,20 @@ def test_a_partition_that_a_name_chooses_gets_its_nodes():
     write_job(["true"], 'slurm.partition = "${PARTITION:-amd}"')
     assert value("node.gpu", "--site", "site.toml") == "mi300a"
     assert value("node.gpu", "--site", "site.toml", env={"PARTITION": "nvidia"}) == "b300"
+
+
+@pytest.mark.parametrize(
+    ("choice", "variant"),
+    [
+        ("slurm.partition = '${part}'", "when = 'node.gpus > 4'\nset.env.A = '1'"),
+        ("", "when = 'vars.part == \"nvidia\"'\nset.slurm.partition = 'nvidia'"),
+    ],
+)
+def test_exclusions_see_the_partition_that_was_chosen(choice, variant):
+    write_site(".", "site", PARTITIONS)
+    matrix = "[matrix]\nvars.part = ['nvidia', 'amd']\nexclude = ['node.gpu == \"mi300a\"']"
+    write_job(["true"], f"{choice}\n{matrix}\n[[variant]]\n{variant}")
+    assert [case["node.gpu"]["value"] for case in explained("job.toml", "--site", "site.toml")] == ["b300"]
 
 
 def test_a_partition_in_the_site_option_collapses_that_axis_of_a_matrix():

@@ -178,6 +178,7 @@ def test_filters(gaps, options, kept):
         ("Ring --for Net --tree nowhere", "nowhere is not a folder"),
         ("Ring --for Net --tree tree --since old", "not a toolchain generation"),
         ("Ring --for Net --tree tree --min-version 1,10", "--min-version: '1,10' is not written like the versions"),
+        ("Ring --for Net --tree tree --min-version 1.x", "'1.x' is not written like the versions"),
         ("Ring --for Net --tree tree --max-version v2", "write it like 2.0"),
         ("Ring --for Net --tree tree --installed", "MODULEPATH is not set"),
     ],

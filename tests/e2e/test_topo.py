@@ -119,3 +119,12 @@ def test_srun_options():
 def test_bad_input_exits_2(words, message):
     Path("broken.xml").write_text("<topology>\n<object type=")
     assert message in shunter(*words.split(), status=2).stderr
+
+
+def test_a_plan_warns_of_a_nic_mode_that_the_wrapper_would_warn_of(preset):
+    for machine, said in [
+        (("--sysroot", preset("mi250x")), "UCX cannot use"),
+        (("--topology", "core:4 pu:1"), "no active"),
+    ]:
+        (warning,) = shunter_json("plan", "--ranks", "2", "--nic", "ucx", *machine)["warnings"]
+        assert said in warning

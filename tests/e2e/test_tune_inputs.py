@@ -46,6 +46,8 @@ def test_a_sweep_is_the_same_however_it_was_saved(text):
         (OPTIMISER.replace("12.5", '"1,250"').encode(), "log:2: latency_us cannot be '1,250'"),
         (RCCL.replace(",0\n", ',"1,250"\n').encode(), "log:2: wrong cannot be '1,250'"),
         (with_decimal_commas(RCCL.replace(",0\n", ",2.0\n")).encode(), "wrong results"),
+        ((with_decimal_commas(RCCL) + "reduce;2048;1.250;0\n").encode(), "log:3: the numbers have both points"),
+        (SWEEP.replace(".", ",").encode(), "log:3: this row has a decimal comma"),
     ],
 )
 def test_a_sweep_in_doubt_is_refused_with_the_cause(content, cause):
@@ -57,6 +59,13 @@ def test_a_file_of_several_pairs_is_not_silently_the_default():
     Path("all.csv").write_text(OPTIMISER + "reduce,1024,ring,simple,20\n")
     said = shunter("tune", "fit", "default=all.csv", "--out", "t.conf", status=2).stderr
     assert "label the file any/any" in " ".join(said.split())
+
+
+def test_a_default_that_ran_with_a_forced_algorithm_is_warned_of():
+    Path("default.json").write_text(json.dumps(json.loads(REPORT) | {"env": ["NCCL_ALGO=Ring"]}))
+    Path("forced.json").write_text(REPORT)
+    done = shunter("tune", "fit", "default=default.json", "ring/ll=forced.json", "--out", "t.conf", status=None)
+    assert "labelled default, but ran with NCCL_ALGO='Ring'" in " ".join((done.stdout + done.stderr).split())
 
 
 def test_counts_whose_sum_would_wrap_round_are_refused():

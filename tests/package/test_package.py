@@ -93,4 +93,5 @@ def test_the_module_file_finds_its_tree_through_a_link(built):
     Path("modules/shunter", module.name).symlink_to(module)
     for folder in (module.parents[1], Path("modules").resolve()):
         script = '. /usr/share/lmod/lmod/init/bash; module use "$0"; module load shunter; command -v shunter'
-        assert call("bash", "-c", script, folder, env={"HOME": Path.cwd()}).stdout == f"{built.tree}/bin/shunter\n"
+        said = call("bash", "-c", script + '; echo "$MANPATH"', folder, env={"HOME": Path.cwd()}).stdout
+        assert said.startswith(f"{built.tree}/bin/shunter\n{built.tree}/share/man:")

@@ -10,7 +10,7 @@ from harness import ROOT, shunter
 
 
 def id_lists():
-    return ["0-15,64-79", "3", "", "65535", "0x00ff", "ffffffff,00000000,0000000f"], []
+    return ["0-15,64-79", "3", "", "65535", "0x00ff", "ffffffff,00000000,0000000f"], ["2147483647", "0x"]
 
 
 def visible_devices():
@@ -56,6 +56,15 @@ def megatron_flags():
     flags = json.loads((ROOT / "data/megatron-flags.json").read_text())["flags"]
     numbers = [" 0", " -1", " 2147483647", " 9223372036854775807", " nan", " 1e308"]
     return sorted(set(map(flags_in, trips.values()))), [f" {flag['options'][0]} 2" for flag in flags] + numbers
+
+
+def bridge_edits():
+    seeds = [
+        "model:\n  seq_length: 4096  # tokens\n  name: 'a: b'\ntrain: {train_iters: 1_000, lr: 1e-4}\n",
+        'base: &base\n  seq_length: !!int "8"\nmodel:\n  <<: *base\n  paths:\n    - a\n    - [b, c]\n',
+        "---\nmodel: {layers: 2}\nnote: |\n  text\nsize: ${model.layers}\n...\n",
+    ]
+    return seeds, ["seq_length", "model", "!!str", "<<: ", "*base", ">-", ".inf", "0x1f", "\r\n", "? "]
 
 
 def megatron_layouts():

@@ -71,6 +71,42 @@ TEST(Judge, APatternOfDigitsDoesNotHideANan) {
   EXPECT_TRUE(passes(metric, "loss: 1.5 | norm: nan |\nloss: info | norm: nan |\n"));
 }
 
+TEST(Judge, ANanIsFoundWhateverSurroundsIt) {
+  const std::string long_line = std::string(9000, 'x') + " loss: nan " + std::string(9000, 'x');
+  const std::vector<std::array<std::string, 3>> cases{
+      {"MFU: ([0-9.]+)%", "MFU: 40%", "MFU: nan%"},
+      {"time ([0-9.]+)ms", "time 4ms", "time infms"},
+      {"loss: ([0-9.]+)", "loss: 4", "loss: nan."},
+      {"([0-9.]+) loss", "4 loss", "0: nan loss"},
+      {"([0-9.]+) ms", "4 ms", "took Infinity ms"},
+      {R"-("loss": "([0-9.]+)")-", R"({"loss": "4"})", R"({"loss": "nan"})"},
+      {"loss=([0-9.]+)", "loss=4", "loss=2.0 val_loss=nan"},
+      {"loss=([0-9.]+)", "loss=4", "loss=nan val_loss=2.0"},
+      {"loss: ([0-9.]+)", "loss: 4", long_line}};
+  for (const auto& [source, good, bad] : cases) {
+    const Metric metric{"m", pattern(source)};
+    EXPECT_TRUE(passes(metric, good)) << good;
+    EXPECT_FALSE(passes(metric, fmt::format("{}\n{}", good, bad))) << excerpt(bad, 40);
+  }
+}
+
+TEST(Judge, AWordIsNoNan) {
+  EXPECT_TRUE(passes({"m", pattern(R"((\d+) iterations)")}, "5 iterations\nnumber of nan iterations:   0 |"));
+  EXPECT_TRUE(passes({"m", pattern("time ([0-9.]+)")}, "time 5\ntime nanoseconds\ntime inference"));
+}
+
+TEST(Judge, NotesANumberThatThePatternTakesInPartOrNotAtAll) {
+  for (const auto* source : {"([0-9.]+) ms", "time: ([0-9.]+) ms", "time: ([0-9.]+)"}) {
+    const Metric metric{"m", pattern(source)};
+    for (const auto* number : {"1,234.5", "1.2e+03", "1E3", "512,7"}) {
+      const Result result = measure(metric, fmt::format("time: 250.0 ms\ntime: {} ms\n", number));
+      ASSERT_EQ(result.notes.size(), 1U) << source << " on " << number;
+      EXPECT_TRUE(contains(result.notes[0], fmt::format("log:2, which has {};", number))) << result.notes[0];
+    }
+    EXPECT_TRUE(measure(metric, "step 1,000, time: 250.0 ms\n0.5,250.0 ms, then 1-2 ms").notes.empty()) << source;
+  }
+}
+
 TEST(Judge, OnlyTheWorseDirectionFailsAndBoundsAreInclusive) {
   Metric metric = speed();
   metric.reference = 0.7;

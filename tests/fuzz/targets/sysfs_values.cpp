@@ -7,6 +7,7 @@ void shunter::fuzz(std::string_view text) {
   const auto root = Sysroot::from_capture(text, "capture");
   if (!root) return;
   const Machine machine = read_machine(*root);
+  if (machine.cpus.empty()) return;  // the commands refuse it, and the wrapper takes the kernel's mask
   for (const CpuMode mode : {CpuMode::exclusive, CpuMode::package}) {
     const auto request = make_request(machine, {}, {.cpus = mode, .nic = NicMode::ucx}, 3);
     if (!request) continue;

@@ -47,12 +47,9 @@ void Environment::unset(std::string_view name) {
 }
 
 void Environment::apply(const EnvChanges& changes) {
+  std::erase_if(entries_, [&](const std::string& entry) { return changes.contains(entry.substr(0, entry.find('='))); });
   for (const auto& [name, value] : changes) {
-    if (value) {
-      set(name, *value);
-    } else {
-      unset(name);
-    }
+    if (value) entries_.push_back(std::string(name).append("=").append(*value));
   }
 }
 

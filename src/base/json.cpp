@@ -163,6 +163,10 @@ void Json::set(std::string_view key, Json value) {
     items_[static_cast<std::size_t>(found - keys_.begin())] = std::move(value);
     return;
   }
+  add(key, std::move(value));
+}
+
+void Json::add(std::string_view key, Json value) {
   keys_.emplace_back(key);
   items_.push_back(std::move(value));
 }

@@ -31,6 +31,9 @@ class Json {
   void push(Json item) { items_.push_back(std::move(item)); }
   void set(std::string_view key, Json value);
 
+  /// For a key that the object is known to lack. set() looks through all the others.
+  void add(std::string_view key, Json value);
+
   /// Sets each member of another object.
   void merge(const Json& other);
 

@@ -35,10 +35,12 @@ Strings Case::texts(std::string_view key) const {
 }
 
 Environment Case::environment(Environment caller) const {
+  EnvChanges changes;
   for (const auto& [variable, value] : env) {
-    if (value.is_literal()) caller.set(variable, value.str());
+    if (value.is_literal()) changes[variable] = value.str();
   }
-  for (const auto& [variable, value] : secrets) caller.set(variable, value);
+  for (const auto& [variable, value] : secrets) changes[variable] = value;
+  caller.apply(changes);
   return caller;
 }
 
@@ -70,7 +72,7 @@ std::string resolved_toml(const Case& resolved) {
 Json settings_json(const Case& resolved) {
   Json settings = Json::object();
   for (const auto& [key, setting] : resolved.settings.all()) {
-    settings.set(
+    settings.add(
         key, Json::object({{"value", setting.value.json()},
                            {"origin", setting.origin},
                            {"because", setting.replaced.empty() ? setting.because

@@ -69,7 +69,8 @@ class TextLayout {
   }
 
   [[nodiscard]] std::size_t column(const YamlNode& member) const {
-    return member.key_offset - (text_.rfind('\n', member.key_offset) + 1);
+    const std::string_view before = text_.substr(0, member.key_offset);
+    return before.size() - (before.rfind('\n') + 1);
   }
 
   /// From after the member's colon to the end of its value, without a comment that follows.

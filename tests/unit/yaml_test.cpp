@@ -78,6 +78,11 @@ TEST(YamlEdit, KeepsCommentsAndLayout) {
   }
 }
 
+TEST(YamlEdit, CopesWithAKeyThatIsEmpty) {
+  const EditedYaml edited = edit_yaml("? ", {{{"s", "k"}, 5}}, "c.yaml").value();
+  EXPECT_EQ(parse_yaml(edited.text, "c.yaml").value().json()["s"]["k"], 5);
+}
+
 TEST(YamlEdit, NeverChangesAValueThroughItsAnchor) {
   const EditedYaml edited = edit_yaml("s: &s {k: 1, z: 'no'} # so\nt: *s\n", {{{"s", "k"}, 5}}, "c.yaml").value();
   EXPECT_FALSE(edited.keeps_layout);

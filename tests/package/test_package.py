@@ -88,10 +88,12 @@ def test_the_tarball_runs_where_there_is_only_glibc(built):
 
 def test_the_module_file_finds_its_tree_through_a_link(built):
     need("/usr/share/lmod/lmod/libexec/lmod")
-    (module,) = built.tree.glob("share/modulefiles/shunter/*")
+    tree = shutil.copytree(built.tree, Path("tree").resolve(), symlinks=True)  # Lmod fails on a blank in the path
+    (module,) = tree.glob("share/modulefiles/shunter/*")
     Path("modules/shunter").mkdir(parents=True)
     Path("modules/shunter", module.name).symlink_to(module)
     for folder in (module.parents[1], Path("modules").resolve()):
         script = '. /usr/share/lmod/lmod/init/bash; module use "$0"; module load shunter; command -v shunter'
-        said = call("bash", "-c", script + '; echo "$MANPATH"', folder, env={"HOME": Path.cwd()}).stdout
-        assert said.startswith(f"{built.tree}/bin/shunter\n{built.tree}/share/man:")
+        env = {"HOME": Path.cwd(), "MANPATH": "/usr/share/man"}
+        done = call("bash", "-c", script + '; echo "$MANPATH"', folder, env=env)
+        assert done.stdout.startswith(f"{tree}/bin/shunter\n{tree}/share/man:"), done.stderr

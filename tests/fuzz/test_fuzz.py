@@ -12,7 +12,7 @@ from harness import ROOT, call
 BUILD = ROOT / "build-fuzz"
 TARGETS = sorted(path.stem for path in (ROOT / "tests/fuzz/targets").glob("*.cpp"))
 SECONDS = int(os.environ.get("FUZZ_SECONDS", "0"))
-RUNS = {"megatron_flags": 1000}  # beyond its many seeds, each of which runs every rule
+RUNS = 3000  # each seed counts too, and twice when libFuzzer looks for a leak
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -25,7 +25,7 @@ def test_no_input_crashes_it_or_breaks_a_property(target):
 
     kept = BUILD / "corpus" / target
     kept.mkdir(parents=True, exist_ok=True)
-    length = [f"-max_total_time={SECONDS}", kept] if SECONDS else [f"-runs={RUNS.get(target, 3000)}", "-seed=1"]
+    length = [f"-max_total_time={SECONDS}", kept] if SECONDS else [f"-runs={RUNS}", "-seed=1"]
     options = [f"-seed_inputs={','.join(map(str, paths))}", "-dict=words", "-timeout=60", f"-artifact_prefix={kept}-"]
     said = call(BUILD / f"bin/fuzz-{target}", *options, *length, timeout=SECONDS + 900).stderr
 

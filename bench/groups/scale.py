@@ -25,8 +25,8 @@ def dump(cores: int) -> str:
 
     whole = mask((1 << cores) - 1)
     inside = "".join(
-        f'<object type="Core" cpuset="{mask(1 << i)}"><object type="PU" os_index="{i}" cpuset="{mask(1 << i)}"/></object>'
-        for i in range(cores)
+        f'<object type="Core" cpuset="{cpu}"><object type="PU" os_index="{i}" cpuset="{cpu}"/></object>'
+        for i, cpu in enumerate(mask(1 << i) for i in range(cores))
     )
     node = f'<object type="NUMANode" os_index="0" cpuset="{whole}" local_memory="4096"/>'
     return f'<topology version="2.0"><object type="Machine" cpuset="{whole}">{node}{inside}</object></topology>'

@@ -139,7 +139,9 @@ Expected<void> add_result(const Json& result, const std::string& collective, Swe
   SweepRow row{collective};
   SHUNTER_TRY(row.bytes, size_in(fields_of(result), "size"));
   SHUNTER_TRY(row.time_us, amount_in(fields_of(first), clock));
-  if (&first != &in_place && in_place[clock].is_numeric()) row.in_place_us = in_place[clock].number();
+  if (&first != &in_place && in_place[clock].is_numeric()) {
+    SHUNTER_TRY(row.in_place_us, amount_in(fields_of(in_place), clock));
+  }
   row.data = data_of(fields_of(result));
   if (first["nwrong"].number() > 0 || in_place["nwrong"].number() > 0) test.fault = has_wrong_results;
   test.rows.push_back(std::move(row));

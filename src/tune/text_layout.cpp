@@ -252,7 +252,7 @@ class TextReader {
       if (is_check(column) && times.size() == 2 && cell == "N/A") clues.is_in_place_unchecked = true;
       if (column == "#wrong" && finite_number(cell).value_or(0) > 0) open_.test.fault = has_wrong_results;
     }
-    if (times.empty() || times.front() < 0) return drop_broken_row();
+    if (times.empty() || std::ranges::min(times) < 0) return drop_broken_row();
     cells_.clear();
     row.time_us = times[0];
     if (times.size() > 1) row.in_place_us = times[1];

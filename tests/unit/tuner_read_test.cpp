@@ -88,6 +88,14 @@ TEST(SweepText, MendsARowThatDebugLinesSplit) {
   EXPECT_EQ(parsed(broken).warnings, Strings{"log:7: this row is incomplete, and is left out"});
 }
 
+TEST(SweepText, LeavesOutARowWithANegativeTime) {
+  for (const std::string time : {"12.50", "11.00"}) {
+    const std::string text = log_of(header, replace_all(row, time, "-" + time).append(row));
+    EXPECT_EQ(rows_of(text), the_row) << time;
+    EXPECT_EQ(parsed(text).warnings.size(), 1U) << time;
+  }
+}
+
 TEST(SweepText, CountsRanksInOneGroupAndDoubtsSharedGpus) {
   const std::string split = replace_all(replace_all(devices, "1 Group  0", "1 Group  1"), "3 Group  0", "3 Group  1");
   EXPECT_EQ(rows_of(split + header + row + footer), "allreduce 1024 12.5 2/2");
@@ -121,6 +129,7 @@ TEST(SweepRecords, ReadsTheJsonOfNcclTests) {
     "out_of_bounds": {"count": 0}, "end_time": "now"})";
   EXPECT_EQ(rows_of(report), the_row);
   EXPECT_EQ(parsed(report).tests[0].protocols, "LL");
+  EXPECT_FALSE(parse_sweep(replace_all(report, ": 11,", ": -11,"), "log", ""));
   for (const auto& bad :
        {replace_all(report, "0.0", "1.0"), report.substr(0, 300), replace_all(report, "out_of_bounds", "errors")})
     EXPECT_EQ(parsed(bad).left_out.size(), 1U) << bad;

@@ -97,7 +97,9 @@ Expected<std::optional<Identity>> read_family(const Environment& env, const Fami
   switch (family.source) {
     case RankSource::variables: SHUNTER_CHECK(refine_local_rank_family(env, identity)); break;
     case RankSource::pals:
-      if (!identity.local_size) identity.local_size = env.integer("PMI_LOCAL_SIZE");
+      if (!identity.local_size) {
+        SHUNTER_TRY(identity.local_size, read_count(env, "PMI_LOCAL_SIZE"));
+      }
       break;
     case RankSource::flux: identity.local_size = flux_local_size(env); break;
     case RankSource::srun: identity.local_size = slurm_local_size(env); break;
@@ -155,8 +157,9 @@ std::optional<int> slurm_count_at(std::string_view list, int position) {
     const auto bracket = item.find("(x");
     const bool repeated = bracket != std::string_view::npos && item.ends_with(')');
     const auto times = repeated ? parse_int(item.substr(bracket + 2, item.size() - bracket - 3)) : 1;
-    if (!times || *times < 1 || position < 0) return std::nullopt;
-    if (position < *times) return parse_int(repeated ? item.substr(0, bracket) : item);
+    const auto count = parse_int(repeated ? item.substr(0, bracket) : item);
+    if (!count || *count < 0 || !times || *times < 1 || position < 0) return std::nullopt;
+    if (position < *times) return count;
     position -= *times;
   }
   return std::nullopt;

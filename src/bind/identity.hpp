@@ -41,7 +41,7 @@ std::string_view name_of(RankSource source);
 /// describe the allocation too, and never outrank another launcher's.
 void forget_rank(Environment& env);
 
-/// An item of a Slurm count list, in which "2(x3),1" means 2,2,2,1.
+/// An item of a Slurm count list, in which "2(x3),1" means 2,2,2,1. Nothing at or after a damaged item.
 std::optional<int> slurm_count_at(std::string_view list, int position);
 
 }  // namespace shunter

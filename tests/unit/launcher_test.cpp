@@ -68,9 +68,16 @@ TEST(Identity, VirtualLocalRanksAreRecovered) {
   EXPECT_EQ(who(worker + "WORLD_SIZE=10"), "torchrun 0/4");  // the nodes differ, so RANK says nothing
 }
 
+TEST(Identity, ADamagedTaskListGivesNoSize) {
+  for (const auto* list : {"2,-1", "-1(x2)", "-1,2", "2(x3)?,2", "2(x0),2,2", "2"}) {
+    EXPECT_EQ(who(fmt::format("SLURM_LOCALID=0 SLURM_NODEID=1 SLURM_STEP_TASKS_PER_NODE={}", list)), "srun 0/?")
+        << list;
+  }
+}
+
 TEST(Identity, ContradictionsAreErrors) {
-  for (const auto* variables :
-       {"LOCAL_RANK=4 LOCAL_WORLD_SIZE=4", "LOCAL_RANK=x", "LOCAL_RANK=0 LOCAL_WORLD_SIZE=0", "MPI_LOCALRANKID=-2"}) {
+  for (const auto* variables : {"LOCAL_RANK=4 LOCAL_WORLD_SIZE=4", "LOCAL_RANK=x", "LOCAL_RANK=0 LOCAL_WORLD_SIZE=0",
+                                "MPI_LOCALRANKID=-2", "PALS_LOCAL_RANKID=0 PMI_LOCAL_SIZE=x"}) {
     EXPECT_EQ(who(variables), "error") << variables;
   }
 }

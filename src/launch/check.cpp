@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/program.hpp"
+#include "bind/identity.hpp"
 #include "launch/architecture.hpp"
 #include "launch/commands.hpp"
 #include "launch/container.hpp"
@@ -137,13 +138,10 @@ void check_here(const Case& resolved, const LaunchContext& context, const Machin
 /// The least of the first `nodes` numbers in a list such as "72(x2),36".
 std::optional<int> fewest_cpus(std::string_view list, int nodes) {
   std::optional<int> fewest;
-  for (const auto item : split(list, ',')) {
-    const auto times = item.find("(x");
-    const auto cpus = parse_int(item.substr(0, times));
-    if (!cpus || nodes <= 0) break;
+  for (int node = 0; node < nodes; ++node) {
+    const auto cpus = slurm_count_at(list, node);
+    if (!cpus) break;
     fewest = std::min(*cpus, fewest.value_or(*cpus));
-    nodes -=
-        times == std::string_view::npos ? 1 : parse_int(item.substr(times + 2, item.size() - times - 3)).value_or(1);
   }
   return fewest;
 }
